@@ -11,7 +11,9 @@ enum {
     BLOCK = 2048,
     BLOCK_WORDS = BLOCK / 64,
     /* How far `positions` may write past its last result. */
-    POSITION_SLACK = 64
+    POSITION_SLACK = 64,
+    /* For `key_ranges`. More columns fit one key only if some are constant. */
+    MAX_COLUMNS = 64
 };
 
 /* A reduction on one type. Never a mean, nor a sum or product of 16-bit floats. */
@@ -25,12 +27,25 @@ typedef struct KeyRange {
     uint64_t high;
 } KeyRange;
 
+#define NO_KEYS ((KeyRange){UINT64_MAX, 0})
+
+static inline KeyRange key_range_union(KeyRange a, KeyRange b) {
+    return (KeyRange){a.low < b.low ? a.low : b.low, a.high > b.high ? a.high : b.high};
+}
+
 /* Keys as they lie in memory: each is `width` bytes, with the bits of `flip` inverted. */
 typedef struct KeyBlock {
     const char *data;
     int width;
     uint64_t flip;
 } KeyBlock;
+
+/* A word's cell is its distance above `low`, shifted. One outside is in the nearest cell. */
+typedef struct Cells {
+    uint64_t low;
+    int shift;
+    uint16_t last;
+} Cells;
 
 /* One word of a bitmap, with the number of bits set before it. */
 typedef struct RankedWord {
@@ -54,7 +69,7 @@ typedef struct Kernels {
     void (*compress)(const char *x, int width, const uint64_t *bits, int count, char *out);
 
     /* out[i] = base + positions[i] */
-    void (*widen)(const uint16_t *positions, int count, int64_t base, char *out, int width);
+    void (*widen)(const uint16_t *positions, int count, uint64_t base, char *out, int width);
 
     /* One step of counting in mixed radix: out[i] = (start + carries[i]) % extent, and the quotient
      * replaces the carry. Needs start < extent and carries below BLOCK. */
@@ -65,27 +80,35 @@ typedef struct Kernels {
     void (*store_indices)(const int64_t *indices, int count, int64_t limit, char *out, int width);
 
     /* element_key, except that a NaN at i has the key nan_key + i * nan_step, with a step of 0
-     * or 1. */
+     * or 1. Keys are 4 or 8 bytes wide, and must fit. */
     void (*keys)(const char *x, Element element, int count, uint64_t nan_key, uint64_t nan_step,
-                 uint64_t *keys);
+                 char *keys, int width);
 
     /* The elements that have these keys. Zero comes out positive, and a NaN as anything. */
-    void (*elements)(const uint64_t *keys, Element element, int count, char *out);
+    void (*elements)(const char *keys, int width, Element element, int count, char *out);
 
     /* out[i] = mix_key(key i) */
     void (*hashes)(KeyBlock keys, int count, uint64_t *out);
 
-    /* Widens `range` to hold the keys. */
-    void (*key_range)(const uint64_t *keys, int64_t count, KeyRange *range);
+    /* Widens each column's range to hold its keys, of which there are `count` in all. */
+    void (*key_ranges)(KeyBlock keys, int64_t count, int columns, KeyRange *ranges);
 
-    /* Bit i is set if words[i + 1] and words[i] differ above their lowest `shift` bits, for 64 i.
-     */
-    uint64_t (*changes)(const uint64_t *words, int shift);
+    /* out[i] = key i - low, or `slots` for a key outside that many. Those slots must not reach past
+     * the last key of the block's width. */
+    void (*slots)(KeyBlock keys, int count, uint64_t low, uint32_t slots, uint32_t *out);
 
-    /* Stores the number of bits set before each position, or -1 if that is not below `limit`, at
-     * out[places[i]], or without places at out[i]. */
-    void (*ranks)(const RankedWord *bitmap, const uint64_t *positions, const uint16_t *places,
-                  int count, int64_t limit, char *out, int width);
+    /* The cell of each word, which is 4 or 8 bytes wide. */
+    void (*cells)(const char *words, int width, int count, Cells cells, uint16_t *out);
+
+    /* out[i] = a[i] ^ b[i] */
+    void (*differences)(const char *a, const char *b, int bytes, char *out);
+
+    /* Pairs each word with the number of bits set before it. */
+    void (*rank_words)(const uint64_t *bits, int64_t words, int64_t before, RankedWord *out);
+
+    /* The number of bits set before each position, or -1 if that is not below `limit`. */
+    void (*ranks)(const RankedWord *bitmap, const uint32_t *positions, int count, int64_t limit,
+                  char *out, int width);
 
     /* In order, combines values[i] into target[offsets[i]]. */
     void (*combine_points)(Combiner combiner, char *target, const int64_t *offsets,

@@ -1,102 +1,167 @@
+/* A lane stages a chunk's words while it counts their buckets, and then moves each to its place.
+ * Stores are what these loops wait for, so a word's bucket is worked out twice and not kept. */
 #include "cpu/partition.h"
 
-int64_t tsf_partition_scratch(const Call *call, int64_t count) {
-    const int64_t staged = partition_lanes(call, count) * min_i64(count, CHUNK);
-    return tsf_scratch_size(divide_up(count, CHUNK), (MAX_BUCKETS + 2) * sizeof(uint16_t)) +
-           tsf_scratch_size(staged, sizeof(uint64_t)) + tsf_scratch_size(staged, sizeof(uint16_t));
-}
+typedef struct Staging {
+    const Partition *partition;
+    const Kernels *kernels;
+    char *memory; /* for each lane, a chunk of words and then one of cells */
+} Staging;
 
-tsf_status tsf_partition_take(Call *call, int64_t count, int buckets, uint64_t *words,
-                              Partition *partition) {
-    const int64_t staged = partition_lanes(call, count) * min_i64(count, CHUNK);
-    partition->count = count;
-    partition->chunks = divide_up(count, CHUNK);
-    partition->buckets = buckets;
-    partition->words = words;
-    partition->starts = tsf_scratch_take(call, partition->chunks * (buckets + 1), sizeof(uint16_t));
-    partition->staged_words = tsf_scratch_take(call, staged, sizeof(uint64_t));
-    partition->staged_buckets = tsf_scratch_take(call, staged, sizeof(uint16_t));
-    return partition->starts && partition->staged_words && partition->staged_buckets
-               ? TSF_OK
-               : TSF_ERROR_MEMORY;
-}
+enum { STAGED_BYTES = sizeof(uint64_t) + sizeof(uint16_t) };
 
-typedef struct Chunk {
-    const uint64_t *staged;
-    uint16_t *buckets;
+/* Up to a block of a chunk. */
+typedef struct Piece {
+    int64_t start; /* of the chunk */
+    int64_t begin; /* within it */
     int count;
-    uint32_t *next; /* for each bucket: its size, and then its next place */
-    uint64_t *out;
-    Cargo cargo; /* whose `to` is the chunk's own part */
-} Chunk;
+    const char *words;
+    const uint16_t *cells;
+    const char *items; /* of cargo */
+} Piece;
 
-TSF_INLINE uint16_t bucket_of(Splitter splitter, bool has_table, uint64_t word) {
-    const uint64_t cell = (word - splitter.low) >> splitter.shift;
-    const uint64_t clamped = cell < splitter.last_cell ? cell : splitter.last_cell;
-    return has_table ? splitter.cell_buckets[clamped & -(uint64_t)(word >= splitter.low)]
-                     : (uint16_t)clamped;
+static int64_t staged_count(int64_t count) {
+    return min_i64(divide_up(count, CACHE_LINE_BYTES) * CACHE_LINE_BYTES, CHUNK);
 }
 
-/* The output is written in no order, so it is fetched meanwhile. */
-TSF_INLINE void count_buckets(Splitter splitter, bool has_table, Chunk chunk) {
-    enum { LINE_WORDS = CACHE_LINE_BYTES / sizeof(uint64_t) };
+int64_t tsf_partition_scratch(const Call *call, int64_t count) {
+    return tsf_scratch_size(divide_up(count, CHUNK), (MAX_BUCKETS + 2) * sizeof(uint16_t)) +
+           tsf_scratch_size(partition_lanes(call, count) * staged_count(count), STAGED_BYTES);
+}
+
+static int cargo_bytes(const Partition *partition) {
+    return partition->cargo.to ? partition->cargo.length * partition->cargo.from->element.width : 0;
+}
+
+TSF_INLINE uint64_t bucket_at(bool by_cell, const Partition *partition, Piece piece, int64_t i) {
+    return by_cell ? partition->cell_buckets[piece.cells[i]]
+                   : load_bits(piece.words + 8 * i, 8) >> partition->shift;
+}
+
+/* The outputs are about to be written in no order, so they are fetched meanwhile. */
+TSF_INLINE void count_buckets(bool by_cell, Partition partition, Piece piece,
+                              uint32_t *restrict counts) {
+    enum { STRIP = 8 };
+    const int64_t first = piece.start + piece.begin;
+    const int bytes = cargo_bytes(&partition);
     int64_t i = 0;
-    for (; i + LINE_WORDS <= chunk.count; i += LINE_WORDS) {
-        __builtin_prefetch(chunk.out + i, 1);
-        if (chunk.cargo.bytes > 0)
-            __builtin_prefetch(chunk.cargo.to + i * chunk.cargo.bytes, 1);
-        for (int64_t j = i; j < i + LINE_WORDS; j++)
-            chunk.next[chunk.buckets[j] = bucket_of(splitter, has_table, chunk.staged[j])]++;
+    for (; i + STRIP <= piece.count; i += STRIP) {
+        __builtin_prefetch(partition.words + (first + i) * partition.width, 1);
+        if (!by_cell && bytes > 0)
+            __builtin_prefetch(partition.cargo.to + (first + i) * bytes, 1);
+#pragma GCC unroll 8
+        for (int j = 0; j < STRIP; j++)
+            counts[bucket_at(by_cell, &partition, piece, i + j)]++;
     }
-    for (; i < chunk.count; i++)
-        chunk.next[chunk.buckets[i] = bucket_of(splitter, has_table, chunk.staged[i])]++;
+    for (; i < piece.count; i++)
+        counts[bucket_at(by_cell, &partition, piece, i)]++;
 }
 
-TSF_INLINE void distribute(int bytes, bool numbers, Chunk chunk) {
-#pragma GCC unroll 2
-    for (int64_t i = 0; i < chunk.count; i++) {
-        const int64_t place = chunk.next[chunk.buckets[i]]++;
-        chunk.out[place] = chunk.staged[i];
-        if (numbers)
-            store_bits(chunk.cargo.to + place * bytes, bytes, (uint64_t)i);
-        else if (bytes > 0)
-            memcpy(chunk.cargo.to + place * bytes, chunk.cargo.from + i * bytes, (size_t)bytes);
+typedef enum Extra { NOTHING, PLACES, CARGO } Extra;
+
+TSF_INLINE void distribute(int bytes, Extra extra, int width, bool by_cell, Partition partition,
+                           Piece piece, uint32_t *restrict next) {
+    char *out = partition.words + piece.start * width;
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < piece.count; i++) {
+        const uint64_t word = load_bits(piece.words + i * width, width);
+        const int64_t place = next[bucket_at(by_cell, &partition, piece, i)]++;
+        store_bits(out + place * width, width, word);
+        if (extra == PLACES)
+            partition.places[piece.start + piece.begin + i] = (uint16_t)place;
+        if (extra == CARGO)
+            memcpy(partition.cargo.to + (piece.start + place) * bytes, piece.items + i * bytes,
+                   (size_t)bytes);
     }
 }
 
-static void distribute_any(Chunk chunk) {
-    const int bytes = chunk.cargo.bytes;
-    if (bytes == 0)
-        distribute(0, false, chunk);
-    else if (!chunk.cargo.from)
-        distribute(sizeof(uint16_t), true, chunk);
+/* This and the next are kept out of line, so that their loops have the registers to themselves. */
+__attribute__((noinline)) static void count_piece(const Partition *partition, Piece piece,
+                                                  uint32_t *counts) {
+    if (partition->cell_buckets)
+        count_buckets(true, *partition, piece, counts);
     else
-        WITH_SLICE_BYTES(bytes, distribute, false, chunk);
+        count_buckets(false, *partition, piece, counts);
 }
 
-void tsf_partition_chunk(const Partition *partition, int64_t index, int lane, Cargo cargo) {
+__attribute__((noinline)) static void distribute_piece(const Partition *partition, Piece piece,
+                                                       uint32_t *next) {
+    const int bytes = cargo_bytes(partition);
+    if (partition->cell_buckets && partition->width == 4)
+        distribute(0, NOTHING, 4, true, *partition, piece, next);
+    else if (partition->cell_buckets)
+        distribute(0, NOTHING, 8, true, *partition, piece, next);
+    else if (partition->places)
+        distribute(0, PLACES, 8, false, *partition, piece, next);
+    else if (bytes > 0)
+        WITH_SLICE_BYTES(bytes, distribute, CARGO, 8, false, *partition, piece, next);
+    else
+        distribute(0, NOTHING, 8, false, *partition, piece, next);
+}
+
+/* Turns each bucket's size into its first place. */
+static void place_buckets(const Partition *partition, int64_t chunk, uint32_t *next) {
+    const int buckets = partition->buckets;
+    uint16_t *starts = partition->starts + chunk * (buckets + 1);
+    uint32_t total = 0;
+    for (int bucket = 0; bucket < buckets; bucket++) {
+        const uint32_t size = next[bucket];
+        starts[bucket] = (uint16_t)total;
+        next[bucket] = total;
+        total += size;
+    }
+    starts[buckets] = (uint16_t)total;
+}
+
+static void partition_chunk(const Staging *staging, int64_t chunk, int lane) {
+    const Partition *partition = staging->partition;
+    const int64_t room = staged_count(partition->count);
+    char *words = staging->memory + lane * room * STAGED_BYTES;
+    uint16_t *cells = (uint16_t *)(words + room * partition->width);
+    const int length = chunk_length(partition->count, chunk);
+    const int64_t start = chunk * CHUNK;
     uint32_t next[MAX_BUCKETS + 1];
     memset(next, 0, sizeof *next * (size_t)partition->buckets);
-    if (cargo.bytes > 0)
-        cargo.to += index * CHUNK * cargo.bytes;
-    const Chunk chunk = {partition_staging(partition, lane),
-                         partition->staged_buckets + lane * min_i64(partition->count, CHUNK),
-                         chunk_length(partition, index),
-                         next,
-                         partition->words + index * CHUNK,
-                         cargo};
-    if (partition->splitter.cell_buckets)
-        count_buckets(partition->splitter, true, chunk);
-    else
-        count_buckets(partition->splitter, false, chunk);
-
-    uint16_t *starts = partition->starts + index * (partition->buckets + 1);
-    uint32_t total = 0;
-    for (int bucket = 0; bucket < partition->buckets; bucket++) {
-        starts[bucket] = (uint16_t)total;
-        total += next[bucket];
-        next[bucket] = starts[bucket];
+    for (int64_t begin = 0; begin < length; begin += BLOCK) {
+        const int count = block_length(begin, length);
+        char *block = words + begin * partition->width;
+        partition->source.read(partition->source.owner, start + begin, count, block);
+        if (partition->cell_buckets)
+            staging->kernels->cells(block, partition->width, count, partition->cells,
+                                    cells + begin);
+        count_piece(partition, (Piece){start, begin, count, block, cells + begin, NULL}, next);
     }
-    starts[partition->buckets] = (uint16_t)total;
-    distribute_any(chunk);
+    place_buckets(partition, chunk, next);
+    const Cargo cargo = partition->cargo;
+    char buffer[BLOCK * MAX_CARGO_BYTES];
+    for (int64_t begin = 0; begin < length; begin += BLOCK) {
+        Piece piece = {
+            start,         begin, block_length(begin, length), words + begin * partition->width,
+            cells + begin, NULL};
+        if (cargo.to)
+            piece.items = read_view(cargo.from, (start + begin) * cargo.length,
+                                    (int64_t)piece.count * cargo.length, buffer);
+        distribute_piece(partition, piece, next);
+    }
+}
+
+static void partition_chunks(void *job, int64_t begin, int64_t end, int lane) {
+    for (int64_t chunk = begin; chunk < end; chunk++)
+        partition_chunk(job, chunk, lane);
+}
+
+tsf_status tsf_partition(Call *call, Partition *partition) {
+    const int lanes = partition_lanes(call, partition->count);
+    partition->chunks = divide_up(partition->count, CHUNK);
+    partition->starts = tsf_scratch_take(call, partition->chunks * (partition->buckets + 1),
+                                         sizeof *partition->starts);
+    const ScratchMark mark = tsf_scratch_mark(call);
+    Staging staging = {
+        partition, kernels_of(call),
+        tsf_scratch_take(call, lanes * staged_count(partition->count), STAGED_BYTES)};
+    if (!partition->starts || !staging.memory)
+        return TSF_ERROR_MEMORY;
+    tsf_parallel(call, lanes, partition->chunks, 1, partition_chunks, &staging);
+    tsf_scratch_restore(call, mark);
+    return TSF_OK;
 }

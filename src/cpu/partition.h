@@ -12,38 +12,43 @@ enum {
     /* A chunk and its ordered copy about fill a second-level cache. */
     CHUNK_BITS = 15,
     CHUNK = 1 << CHUNK_BITS,
-    /* More would make runs shorter than a few cache lines. There is room for one more, of rejects.
-     */
+    /* More would make runs shorter than a few cache lines. One more is allowed, for rejects. */
     MAX_BUCKET_BITS = 10,
-    MAX_BUCKETS = 1 << MAX_BUCKET_BITS
+    MAX_BUCKETS = 1 << MAX_BUCKET_BITS,
+    MAX_CARGO_BYTES = 16
 };
 
-/* A word's cell is its distance above `low`, shifted. Words beyond the last cell count as in it. */
-typedef struct Splitter {
-    uint64_t low;
-    int shift;
-    uint64_t last_cell;
-    /* Null if each cell is a bucket. With it, words below `low` count as in the first cell. */
-    const uint16_t *cell_buckets;
-} Splitter;
+/* Makes up to a block of words, on any lane. */
+typedef struct WordSource {
+    void (*read)(const void *owner, int64_t begin, int count, void *out);
+    const void *owner;
+} WordSource;
+
+/* Items that move along with the words, each of `length` elements. */
+typedef struct Cargo {
+    const View *from;
+    int length;
+    char *to; /* null if there are none */
+} Cargo;
 
 typedef struct Partition {
     int64_t count;
-    int64_t chunks;
     int buckets;
-    Splitter splitter;
-    uint64_t *words;        /* the caller's: room for `count` */
-    uint16_t *starts;       /* [chunks][buckets + 1] */
-    uint64_t *staged_words; /* a chunk for each lane, as is the next */
-    uint16_t *staged_buckets;
-} Partition;
+    WordSource source;
+    char *words; /* room for `count` */
+    int width;
 
-/* What moves along with a chunk's words. */
-typedef struct Cargo {
-    const char *from; /* null: each word's place in its chunk, as a uint16_t */
-    int bytes;        /* of each item; 0 if there is no cargo */
-    char *to;         /* indexed like the partition's words */
-} Cargo;
+    /* Either words of 8 bytes have their bucket above bit `shift`, and may have one of the two
+     * arrays after that; or else words of 4 or 8 bytes have the bucket of their cell. */
+    int shift;
+    uint16_t *places; /* in the input's order: where in its chunk each word went */
+    Cargo cargo;
+    Cells cells;
+    const uint16_t *cell_buckets;
+
+    int64_t chunks;   /* this and the next are set by tsf_partition */
+    uint16_t *starts; /* [chunks][buckets + 1] */
+} Partition;
 
 typedef struct Run {
     int64_t begin;
@@ -56,38 +61,30 @@ static inline int partition_lanes(const Call *call, int64_t count) {
 }
 
 int64_t tsf_partition_scratch(const Call *call, int64_t count);
-/* The caller sets the splitter afterwards. */
-tsf_status tsf_partition_take(Call *call, int64_t count, int buckets, uint64_t *words,
-                              Partition *partition);
+tsf_status tsf_partition(Call *call, Partition *partition);
 
-/* Where a lane puts a chunk's words, for tsf_partition_chunk. */
-static inline uint64_t *partition_staging(const Partition *partition, int lane) {
-    return partition->staged_words + lane * min_i64(partition->count, CHUNK);
+static inline int chunk_length(int64_t count, int64_t chunk) {
+    return (int)min_i64(count - chunk * CHUNK, CHUNK);
 }
-
-static inline int chunk_length(const Partition *partition, int64_t chunk) {
-    return (int)min_i64(partition->count - chunk * CHUNK, CHUNK);
-}
-
-/* Orders the words that a lane has staged for the chunk of this index. */
-void tsf_partition_chunk(const Partition *partition, int64_t index, int lane, Cargo cargo);
 
 static inline Run partition_run(const Partition *partition, int64_t chunk, int bucket) {
     const uint16_t *starts = partition->starts + chunk * (partition->buckets + 1) + bucket;
     return (Run){chunk * CHUNK + starts[0], chunk * CHUNK + starts[1]};
 }
 
-/* Runs are too short for the hardware to see coming. Asks for the one after `chunk`'s, in an array
- * indexed like the partition's words. */
-static inline void prefetch_next_run(const Partition *partition, int64_t chunk, int bucket,
-                                     const void *array, int width) {
-    enum { RUNS_AHEAD = 2, RUN_HEAD_BYTES = 2048 };
-    if (chunk + RUNS_AHEAD >= partition->chunks)
+/* Runs are too short for the hardware to see coming. Asks for a bucket's run in a chunk, if there
+ * is such a chunk, in an array indexed like the words. */
+static inline void prefetch_run(const Partition *partition, int64_t chunk, int bucket,
+                                const void *array, int width) {
+    enum { RUN_HEAD_BYTES = 2048 };
+    if (chunk < 0 || chunk >= partition->chunks)
         return;
-    const Run run = partition_run(partition, chunk + RUNS_AHEAD, bucket);
+    const Run run = partition_run(partition, chunk, bucket);
     const int64_t end = min_i64(run.end * width, run.begin * width + RUN_HEAD_BYTES);
     for (int64_t i = run.begin * width & -CACHE_LINE_BYTES; i < end; i += CACHE_LINE_BYTES)
         __builtin_prefetch((const char *)array + i);
 }
+
+enum { RUNS_AHEAD = 3 };
 
 #endif

@@ -1,5 +1,5 @@
-/* How far ahead to ask for memory that is visited in no order. The aim is a few dozen cache lines
- * in flight, which is all that a core can track. */
+/* How far ahead to ask for memory. The aim is a few dozen cache lines in flight, which is all that
+ * a core can track. Asking is not reading, so it may go past a buffer's end. */
 #ifndef TSF_CPU_PREFETCH_H
 #define TSF_CPU_PREFETCH_H
 
@@ -7,9 +7,19 @@
 
 enum {
     POINTS_AHEAD = 32,
+    STREAM_AHEAD_BYTES = 2048,
     /* Past this much of a row, the hardware has seen the pattern. */
     ROW_HEAD_BYTES = 512
 };
+
+TSF_INLINE void prefetch_past(const void *place, int64_t bytes) {
+    __builtin_prefetch((const char *)place + bytes);
+}
+
+/* For each line of an array that is read in order. The hardware alone stops at each small page. */
+TSF_INLINE void prefetch_stream(const void *line) {
+    prefetch_past(line, STREAM_AHEAD_BYTES);
+}
 
 TSF_INLINE int rows_ahead(int64_t row_bytes) {
     return row_bytes <= CACHE_LINE_BYTES ? 16 : 8;

@@ -72,14 +72,25 @@ void tsf_copy_strided(const char *data, int width, const Layout *layout, int64_t
     }
 }
 
+static void list_tile(Tile tile, int64_t *offsets) {
+    /* Short rows repeat the pattern of the first few, which makes one long loop of them. */
+    enum { SHORT_ROW = 32, PATTERN_ROWS = 16 };
+    const int64_t rows = tile.columns < SHORT_ROW ? min_i64(tile.rows, PATTERN_ROWS) : tile.rows;
+    for (int64_t row = 0; row < rows; row++) {
+        const int64_t start = tile.offset + row * tile.row_stride;
+        for (int64_t column = 0; column < tile.columns; column++)
+            offsets[row * tile.columns + column] = start + column * tile.column_stride;
+    }
+    const int64_t period = rows * tile.columns;
+    for (int64_t i = period; i < tile.rows * tile.columns; i++)
+        offsets[i] = offsets[i - period] + rows * tile.row_stride;
+}
+
 void tsf_list_offsets(const Layout *layout, int64_t begin, int count, int64_t *offsets) {
     for (int64_t done = 0; done < count;) {
         const Tile tile = tile_at(layout, begin + done, count - done);
-        for (int64_t row = 0; row < tile.rows; row++, done += tile.columns) {
-            const int64_t start = tile.offset + row * tile.row_stride;
-            for (int64_t column = 0; column < tile.columns; column++)
-                offsets[done + column] = start + column * tile.column_stride;
-        }
+        list_tile(tile, offsets + done);
+        done += tile.rows * tile.columns;
     }
 }
 
@@ -93,6 +104,7 @@ TSF_INLINE void take_elements(int width, const char *restrict data, const Layout
         return;
     }
     const int64_t step = layout->stride[0] * width;
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++)
         memcpy(out + i * width, data + (base + positions[i]) * step, (size_t)width);
 }

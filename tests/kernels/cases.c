@@ -30,8 +30,8 @@ static void run_compress(const Kernels *kernels, Trial *trial) {
 }
 
 static void run_widen(const Kernels *kernels, Trial *trial) {
-    kernels->widen(trial->positions, trial->set_bits, (int64_t)(trial->knobs[0] >> 2),
-                   trial->out + 1, trial->element.width);
+    kernels->widen(trial->positions, trial->set_bits, trial->knobs[0], trial->out + 1,
+                   trial->element.width);
 }
 
 static void run_unravel(const Kernels *kernels, Trial *trial) {
@@ -48,46 +48,75 @@ static void run_store_indices(const Kernels *kernels, Trial *trial) {
                            trial->element.width);
 }
 
+static int key_width_for(const Trial *trial) {
+    return trial->element.width == 8 || trial->knobs[2] % 2 ? 8 : 4;
+}
+
+static KeyBlock key_block(const Trial *trial) {
+    const int width = trial->element.width;
+    return (KeyBlock){trial->x, width, trial->knobs[0] & sign_bit(width)};
+}
+
 static void run_keys(const Kernels *kernels, Trial *trial) {
     kernels->keys(trial->x, trial->element, trial->count, trial->knobs[0], trial->knobs[1] % 2,
-                  (uint64_t *)trial->out);
+                  trial->out, key_width_for(trial));
 }
 
 static void run_elements(const Kernels *kernels, Trial *trial) {
-    uint64_t *keys = (uint64_t *)(trial->out + TRIAL_BYTES);
-    for (int i = 0; i < trial->count; i++)
-        keys[i] = trial->keys[i] & all_ones(trial->element.width);
-    kernels->elements(keys, trial->element, trial->count, trial->out + 1);
+    const int width = key_width_for(trial);
+    char *keys = trial->out + TRIAL_BYTES;
+    for (int64_t i = 0; i < trial->count; i++)
+        store_bits(keys + i * width, width, trial->keys[i] & all_ones(trial->element.width));
+    kernels->elements(keys, width, trial->element, trial->count, trial->out + 1);
 }
 
 static void run_hashes(const Kernels *kernels, Trial *trial) {
+    kernels->hashes(key_block(trial), trial->count, (uint64_t *)trial->out);
+}
+
+static void run_key_ranges(const Kernels *kernels, Trial *trial) {
+    const int columns = 1 + (int)(trial->knobs[1] % MAX_COLUMNS >> trial->knobs[2] % 7);
+    KeyRange *ranges = (KeyRange *)trial->out;
+    for (int column = 0; column < columns; column++)
+        ranges[column] = NO_KEYS;
+    kernels->key_ranges(key_block(trial), (int64_t)trial->count / columns * columns, columns,
+                        ranges);
+}
+
+static void run_slots(const Kernels *kernels, Trial *trial) {
+    const KeyBlock keys = key_block(trial);
+    const uint64_t low = key_at(keys.width, keys, (int64_t)(trial->knobs[1] % trial->count));
+    const uint64_t room = (all_ones(keys.width) - low) & UINT32_MAX;
+    kernels->slots(keys, trial->count, low, (uint32_t)(room >> trial->knobs[2] % 32),
+                   (uint32_t *)trial->out);
+}
+
+static void run_cells(const Kernels *kernels, Trial *trial) {
     const int width = trial->element.width;
-    kernels->hashes((KeyBlock){trial->x, width, trial->knobs[0] & sign_bit(width)}, trial->count,
-                    (uint64_t *)trial->out);
+    const Cells cells = {trial->knobs[0] & all_ones(width),
+                         8 * width - 1 - (int)(trial->knobs[1] % 20), (uint16_t)trial->knobs[2]};
+    kernels->cells(trial->x, width, trial->count, cells, (uint16_t *)trial->out);
 }
 
-static void run_key_range(const Kernels *kernels, Trial *trial) {
-    KeyRange range = {trial->keys[trial->count], trial->keys[trial->count]};
-    kernels->key_range(trial->keys, trial->count, &range);
-    memcpy(trial->out, &range, sizeof range);
+static void run_differences(const Kernels *kernels, Trial *trial) {
+    const int width = trial->element.width;
+    kernels->differences(trial->x, trial->x + width, (trial->count - 1) * width, trial->out + 1);
 }
 
-static void run_changes(const Kernels *kernels, Trial *trial) {
-    for (int64_t i = 0; i < trial->count / 64; i++)
-        ((uint64_t *)trial->out)[i] =
-            kernels->changes(trial->keys + 64 * i, (int)(trial->knobs[0] % 8));
+static void run_rank_words(const Kernels *kernels, Trial *trial) {
+    kernels->rank_words(trial->bits, word_count(trial), (int64_t)(trial->knobs[0] >> 2),
+                        (RankedWord *)trial->out);
 }
 
 static void run_ranks(const Kernels *kernels, Trial *trial) {
     RankedWord bitmap[BLOCK_WORDS];
-    uint64_t *positions = (uint64_t *)(trial->out + TRIAL_BYTES);
+    uint32_t *positions = (uint32_t *)(trial->out + TRIAL_BYTES);
     for (int i = 0; i < BLOCK_WORDS; i++)
         bitmap[i] = (RankedWord){trial->bits[i], (int64_t)(trial->keys[i] >> 2)};
     for (int i = 0; i < trial->set_bits; i++)
-        positions[i] = trial->keys[i] % BLOCK;
-    kernels->ranks(bitmap, positions, trial->knobs[0] % 2 ? trial->positions : NULL,
-                   trial->set_bits, (int64_t)(trial->knobs[1] >> 2), trial->out + 1,
-                   trial->element.width);
+        positions[i] = (uint32_t)(trial->keys[i] % BLOCK);
+    kernels->ranks(bitmap, positions, trial->set_bits, (int64_t)(trial->knobs[1] >> 2),
+                   trial->out + 1, trial->element.width);
 }
 
 static Combiner combiner_of(const Trial *trial) {
@@ -142,8 +171,11 @@ const KernelCase KERNEL_CASES[] = {
     {"keys", NUMBERS, false, run_keys},
     {"elements", NUMBERS, false, run_elements},
     {"hashes", NUMBERS, false, run_hashes},
-    {"key_range", WORDS, false, run_key_range},
-    {"changes", WORDS, false, run_changes},
+    {"key_ranges", NUMBERS, false, run_key_ranges},
+    {"slots", NUMBERS, false, run_slots},
+    {"cells", INDEX_WIDTHS, false, run_cells},
+    {"differences", INDEX_WIDTHS, false, run_differences},
+    {"rank_words", WORDS, false, run_rank_words},
     {"ranks", INDEX_WIDTHS, false, run_ranks},
     {"combine_points", NUMBERS, false, run_combine_points},
     {"combine_rows", NUMBERS, false, run_combine_rows},

@@ -1,160 +1,247 @@
 /* For keys in a narrow range: each lane counts its stripe of them in a table that the key indexes.
  * A sample suggests the range, and a key outside it ends the attempt. */
 #include "cpu/dedupe/groups.h"
+#include "cpu/prefetch.h"
+#include "cpu/select/emit.h"
 
 enum {
     /* Below this, sampling costs more than hashing would. */
-    MIN_KEYS = 1024,
-    /* Clearing and merging a slot costs about as much as counting this many keys. */
-    KEYS_PER_SLOT = 4,
+    MIN_KEYS = 512,
+    /* A slot with a first position costs about what sorting a key does, and a bare one a tenth. */
+    KEYS_PER_LISTED_SLOT = 4,
     /* Larger tables leave even the last cache. */
-    MAX_SLOTS = 1 << 20,
-    MIN_SLOTS = 256
+    MAX_SLOTS = 1 << 22,
+    MIN_SLOTS = 256,
+    /* Neighbours count in different copies of a small table, so that in a run of equal keys each
+     * need not wait for the last. */
+    COPIES = 4,
+    MAX_COPIED_KEYS = 2048,
+    MAX_STRIPE_LENGTH = INT32_MAX
 };
+
+#define UNSEEN UINT32_MAX
 
 typedef struct Counting {
     const Keys *keys;
     uint64_t low;
     int64_t slots;
+    int copies;
+    int64_t stripes;
     int64_t stripe_length;
-    int64_t *counts; /* [stripes][slots], as is the next */
-    int64_t *firsts;
+    uint32_t *counts; /* [stripes][copies][slots + 1]: the last slot takes keys outside the range */
+    uint32_t *firsts; /* [stripes][slots + 1], counted from the stripe's start; null if unneeded */
+    int64_t *all_counts; /* [slots], as is the next */
+    int64_t *all_firsts;
     atomic_bool missed;
 } Counting;
 
-/* For all stripes together. */
-static int64_t slot_allowance(int64_t count) {
-    return max_i64(count / KEYS_PER_SLOT, MIN_SLOTS);
+static int64_t listed_allowance(int64_t count) {
+    return max_i64(count / KEYS_PER_LISTED_SLOT, MIN_SLOTS);
+}
+
+/* Enough for keys that are all distinct and leave no gaps. */
+static int64_t bare_allowance(int64_t count) {
+    return max_i64(count + count / 4, MIN_SLOTS);
+}
+
+static int64_t least_stripes(int64_t count) {
+    return divide_up(count, MAX_STRIPE_LENGTH);
 }
 
 int64_t tsf_direct_scratch(const Call *call, int64_t count) {
-    const int64_t all_slots =
-        min_i64(slot_allowance(count), (int64_t)call->context->threads * MAX_SLOTS);
-    const int64_t slots = min_i64(all_slots, MAX_SLOTS);
-    return 2 * tsf_scratch_size(all_slots, sizeof(int64_t)) +
-           tsf_scratch_size(slots, sizeof(uint32_t)) + tsf_listing_scratch(call, slots);
+    const int64_t stripes = call->context->threads + least_stripes(count);
+    const int64_t bare = min_i64(bare_allowance(count), MAX_SLOTS);
+    const int64_t listed = min_i64(listed_allowance(count), MAX_SLOTS);
+    const int64_t counters = min_i64(2 * bare_allowance(count), stripes * COPIES * MAX_SLOTS);
+    const int64_t tables = tsf_scratch_size(counters + stripes * COPIES, sizeof(uint32_t));
+    /* Listing has at most half the counters, which leaves room for the firsts. */
+    return 2 * tsf_scratch_size(stripes, sizeof(uint32_t)) + tables + tsf_bitmap_scratch(bare) +
+           max_i64(tsf_scratch_size(bare, sizeof(int64_t)) + tsf_ranks_scratch(bare),
+                   tables / 2 + 4 * tsf_scratch_size(listed, sizeof(int64_t)) +
+                       tsf_scratch_size(listed + 1, sizeof(uint32_t)) +
+                       tsf_listing_scratch(call, listed));
 }
 
-/* Returns the number of stripes, or 0 if the range is too wide. */
-static int choose_window(const Call *call, Counting *counting) {
+/* Centres the slots on the sample, but not past either end of the keys' type. */
+static void place_window(Counting *counting, KeyRange sample) {
     const Keys *keys = counting->keys;
-    const KeyRange range =
-        keys->view->element.width == 1 ? (KeyRange){0, UINT8_MAX} : tsf_keys_sampled_range(keys);
-    const int64_t allowance = slot_allowance(keys->count);
-    if (range.high - range.low >= (uint64_t)min_i64(allowance, MAX_SLOTS))
-        return 0;
-    const int64_t seen = (int64_t)(range.high - range.low) + 1;
-    const int lanes = tsf_lanes(call, keys->count / 2, ITEM_GRAIN);
-    const int stripes = (int)clamp_i64(allowance / (seen + seen / 8), 1, lanes);
-    /* With few stripes, the other strategies gain more from the lanes than this one saves. */
-    if (4 * stripes < lanes)
-        return 0;
-    /* As much margin, for the keys that the sample missed, as is cheap. */
-    const int64_t most = min_i64(allowance / stripes, MAX_SLOTS);
-    counting->slots = min_i64(max_i64(2 * seen, min_i64(most / 8, UINT16_MAX)), most);
-    /* The window must not wrap past the type's last key. */
     const Element element = keys->view->element;
-    const uint64_t last_key = is_float(element) ? UINT64_MAX : all_ones(element.width);
+    const uint64_t last_key = all_ones(is_float(element) ? key_width(keys) : element.width);
     if ((uint64_t)counting->slots > last_key)
         counting->slots = (int64_t)last_key + 1;
-    const uint64_t margin = (uint64_t)(counting->slots - seen) / 2;
-    const uint64_t low = range.low > margin ? range.low - margin : 0;
+    const uint64_t margin = ((uint64_t)counting->slots - 1 - (sample.high - sample.low)) / 2;
+    const uint64_t low = sample.low > margin ? sample.low - margin : 0;
     const uint64_t highest_low = last_key - (uint64_t)(counting->slots - 1);
     counting->low = low < highest_low ? low : highest_low;
-    return stripes;
 }
 
-/* Flipping a sign bit is the same as adding it, so one subtraction, which wraps at the keys' width,
- * finds the slot. */
-TSF_INLINE bool count_keys(int width, KeyBlock keys, int64_t position, int count,
-                           const Counting *counting, int64_t stripe) {
-    int64_t *restrict counts = counting->counts + stripe * counting->slots;
-    int64_t *restrict firsts = counting->firsts + stripe * counting->slots;
-    const uint64_t low = counting->low ^ keys.flip;
-    const uint64_t slots = (uint64_t)counting->slots;
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < count; i++) {
-        const uint64_t bits =
-            (uint64_t)load_index_once(keys.data + i * width, (Element){KIND_UNSIGNED, width});
-        const uint64_t slot = (bits - low) & all_ones(width);
-        if (TSF_UNLIKELY(slot >= slots))
-            return false;
-        if (TSF_UNLIKELY(counts[slot]++ == 0))
-            firsts[slot] = position + i;
-    }
+/* False if the range is too wide. */
+static bool plan_tables(const Call *call, Counting *counting, bool is_bare) {
+    const Keys *keys = counting->keys;
+    const KeyRange sample =
+        keys->view->element.width == 1 ? (KeyRange){0, UINT8_MAX} : tsf_keys_sampled_range(keys);
+    const int64_t allowance = is_bare ? bare_allowance(keys->count) : listed_allowance(keys->count);
+    const int64_t widest = min_i64(allowance, MAX_SLOTS);
+    if (sample.high - sample.low >= (uint64_t)widest)
+        return false;
+    const int64_t seen = (int64_t)(sample.high - sample.low) + 1;
+    const int64_t counters = is_bare ? 2 * allowance : allowance;
+    const int lanes = tsf_lanes(call, keys->count / 4, ITEM_GRAIN);
+    counting->stripes = clamp_i64(counters / (seen + seen / 8), 1, lanes);
+    /* With few stripes, the other strategies gain more from the lanes than this one saves. */
+    if (4 * counting->stripes < lanes)
+        return false;
+    counting->stripes = max_i64(counting->stripes, least_stripes(keys->count));
+    counting->stripe_length = divide_up(keys->count, counting->stripes);
+
+    /* As much margin, for the keys that the sample missed, as is cheap. */
+    const int64_t cheap = min_i64(counting->stripe_length / 128, UINT16_MAX);
+    counting->slots = min_i64(max_i64(seen + max_i64(seen / 4, min_i64(seen, 1024)), cheap),
+                              min_i64(counters / counting->stripes, widest));
+    const bool copies_are_cheap = 8 * counting->slots * COPIES <= counting->stripe_length;
+    counting->copies = seen <= MAX_COPIED_KEYS && copies_are_cheap ? COPIES : 1;
+    place_window(counting, sample);
     return true;
 }
 
-static void count_stripes(void *job, int64_t begin, int64_t end, int lane) {
-    (void)lane;
-    Counting *counting = job;
+/* The keys after these, at `upcoming`, are fetched meanwhile. */
+static void count_slots(const uint32_t *restrict slots, int count, uint32_t *counts,
+                        int64_t copy_step, KeyBlock upcoming) {
+    enum { STRIP = 8 };
+    uint32_t *copies[COPIES];
+    for (int copy = 0; copy < COPIES; copy++)
+        copies[copy] = counts + copy * copy_step;
+    int64_t i = 0;
+    for (; i + STRIP <= count; i += STRIP) {
+        prefetch_past(upcoming.data + i * upcoming.width, (int64_t)BLOCK * upcoming.width);
+#pragma GCC unroll 8
+        for (int j = 0; j < STRIP; j++)
+            copies[j % COPIES][slots[i + j]]++;
+    }
+    for (; i < count; i++)
+        counts[slots[i]]++;
+}
+
+static void note_firsts(const uint32_t *restrict slots, int count, int64_t position,
+                        uint32_t *restrict firsts) {
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i++) {
+        if (TSF_UNLIKELY(firsts[slots[i]] == UNSEEN))
+            firsts[slots[i]] = (uint32_t)(position + i);
+    }
+}
+
+static void count_stripe(Counting *counting, int64_t stripe) {
+    const Keys *keys = counting->keys;
+    const int64_t size = counting->slots + 1;
+    uint32_t *counts = counting->counts + stripe * counting->copies * size;
+    uint32_t *firsts = counting->firsts ? counting->firsts + stripe * size : NULL;
+    memset(counts, 0, sizeof *counts * (size_t)(counting->copies * size));
+    if (firsts)
+        memset(firsts, 0xff, sizeof *firsts * (size_t)size);
+    const int64_t start = stripe * counting->stripe_length;
+    const int64_t stop = min_i64(start + counting->stripe_length, keys->count);
     uint64_t buffer[BLOCK];
-    for (int64_t stripe = begin; stripe < end; stripe++) {
-        int64_t *counts = counting->counts + stripe * counting->slots;
-        memset(counts, 0, sizeof *counts * (size_t)counting->slots);
-        const int64_t stop = min_i64((stripe + 1) * counting->stripe_length, counting->keys->count);
-        for (int64_t position = stripe * counting->stripe_length;
-             position < stop && !counting->missed; position += BLOCK) {
-            const int count = block_length(position, stop);
-            const KeyBlock keys = tsf_keys_block(counting->keys, position, count, buffer);
-            if (!WITH_WIDTH(keys.width, count_keys, keys, position, count, counting, stripe))
+    uint32_t slots[BLOCK];
+    for (int64_t begin = start; begin < stop && !counting->missed; begin += BLOCK) {
+        const int count = block_length(begin, stop);
+        const KeyBlock block = tsf_keys_block(keys, begin, count, buffer);
+        keys->kernels->slots(block, count, counting->low, (uint32_t)counting->slots, slots);
+        count_slots(slots, count, counts, counting->copies > 1 ? size : 0, block);
+        if (firsts)
+            note_firsts(slots, count, begin - start, firsts);
+        for (int copy = 1; copy <= counting->copies; copy++) {
+            if (counts[copy * size - 1] > 0)
                 counting->missed = true;
         }
     }
 }
 
-/* Into the first stripe's table. */
-static void merge_stripes(void *job, int64_t begin, int64_t end, int lane) {
+static void count_stripes(void *job, int64_t begin, int64_t end, int lane) {
     (void)lane;
-    const Counting *counting = job;
-    const int64_t stripes = divide_up(counting->keys->count, counting->stripe_length);
-    for (int64_t stripe = 1; stripe < stripes; stripe++) {
-        const int64_t *counts = counting->counts + stripe * counting->slots;
-        const int64_t *firsts = counting->firsts + stripe * counting->slots;
+    for (int64_t stripe = begin; stripe < end; stripe++)
+        count_stripe(job, stripe);
+}
+
+static void merge_block(const Counting *counting, int64_t begin, int64_t end) {
+    const int64_t size = counting->slots + 1;
+    int64_t *restrict all_counts = counting->all_counts;
+    for (int64_t slot = begin; slot < end; slot++)
+        all_counts[slot] = counting->counts[slot];
+    for (int64_t table = 1; table < counting->stripes * counting->copies; table++) {
+        for (int64_t slot = begin; slot < end; slot++)
+            all_counts[slot] += counting->counts[table * size + slot];
+    }
+    for (int64_t stripe = counting->stripes - 1; stripe >= 0 && counting->firsts; stripe--) {
         for (int64_t slot = begin; slot < end; slot++) {
-            if (counting->counts[slot] == 0 && counts[slot] > 0)
-                counting->firsts[slot] = firsts[slot];
-            counting->counts[slot] += counts[slot];
+            const uint32_t first = counting->firsts[stripe * size + slot];
+            if (first != UNSEEN)
+                counting->all_firsts[slot] = stripe * counting->stripe_length + first;
         }
     }
 }
 
+static void merge_stripes(void *job, int64_t begin, int64_t end, int lane) {
+    (void)lane;
+    for (; begin < end; begin += BLOCK)
+        merge_block(job, begin, begin + block_length(begin, end));
+}
+
+/* Lists the slots that are in use, with their first positions. */
+static tsf_status list_groups(Call *call, const Counting *counting, const Bitmap *used,
+                              Groups *groups) {
+    Listing *listing = &groups->listing;
+    groups->total = bitmap_total(used);
+    *listing = (Listing){.slots = counting->slots + 1, .low = counting->low};
+    listing->firsts = tsf_scratch_take(call, groups->total, sizeof *listing->firsts);
+    listing->counts = tsf_scratch_take(call, groups->total, sizeof *listing->counts);
+    listing->slot_groups = tsf_scratch_take(call, listing->slots, sizeof *listing->slot_groups);
+    if (!listing->firsts || !listing->counts || !listing->slot_groups)
+        return TSF_ERROR_MEMORY;
+    View view;
+    view_array(&view, counting->all_firsts, KEY_ELEMENT, counting->slots);
+    tsf_emit_values(call, used, &view, (char *)listing->firsts);
+    view.data = (char *)counting->all_counts;
+    tsf_emit_values(call, used, &view, (char *)listing->counts);
+    int64_t *used_slots = counting->all_counts;
+    tsf_bitmap_list(call, used, used_slots);
+    memset(listing->slot_groups, 0, sizeof *listing->slot_groups * (size_t)listing->slots);
+    for (int64_t group = 0; group < groups->total; group++)
+        listing->slot_groups[used_slots[group]] = (uint32_t)group;
+    return tsf_listing_finish(call, groups,
+                              groups->request.order == TSF_ORDER_FIRST ? listing->firsts : NULL);
+}
+
 tsf_status tsf_group_direct(Call *call, Groups *groups) {
     const Keys *keys = &groups->request.keys;
-    if (keys->count < MIN_KEYS && call->context->tuning.dedupe != DEDUPE_DIRECT)
-        return TSF_OK;
+    const bool is_bare = needs_no_firsts(&groups->request);
     Counting counting = {.keys = keys};
-    const int stripes = choose_window(call, &counting);
-    if (stripes == 0)
+    if ((keys->count < MIN_KEYS && call->context->tuning.dedupe != DEDUPE_DIRECT) ||
+        !plan_tables(call, &counting, is_bare))
         return TSF_OK;
-    const int64_t slots = counting.slots;
-    counting.stripe_length = divide_up(keys->count, stripes);
-    counting.counts = tsf_scratch_take(call, stripes * slots, sizeof(int64_t));
-    counting.firsts = tsf_scratch_take(call, stripes * slots, sizeof(int64_t));
-    uint32_t *slot_groups = tsf_scratch_take(call, slots, sizeof *slot_groups);
-    if (!counting.counts || !counting.firsts || !slot_groups)
+    const int64_t size = counting.stripes * (counting.slots + 1);
+    counting.counts = tsf_scratch_take(call, counting.copies * size, sizeof(uint32_t));
+    counting.all_counts = tsf_scratch_take(call, counting.slots, sizeof(int64_t));
+    if (!is_bare) {
+        counting.firsts = tsf_scratch_take(call, size, sizeof(uint32_t));
+        counting.all_firsts = tsf_scratch_take(call, counting.slots, sizeof(int64_t));
+    }
+    if (!counting.counts || !counting.all_counts ||
+        !(is_bare || (counting.firsts && counting.all_firsts)))
         return TSF_ERROR_MEMORY;
-    tsf_parallel(call, stripes, stripes, 1, count_stripes, &counting);
+    tsf_parallel(call, tsf_lanes(call, keys->count / 4, ITEM_GRAIN), counting.stripes, 1,
+                 count_stripes, &counting);
     if (counting.missed)
         return TSF_OK;
-    tsf_parallel(call, tsf_lanes(call, (stripes - 1) * slots, ITEM_GRAIN), slots, BLOCK,
-                 merge_stripes, &counting);
+    tsf_parallel(call, tsf_lanes(call, counting.copies * size * 8, STREAM_GRAIN), counting.slots,
+                 BLOCK, merge_stripes, &counting);
 
-    int64_t total = 0;
-    for (int64_t slot = 0; slot < slots; slot++) {
-        slot_groups[slot] = 0;
-        if (counting.counts[slot] == 0)
-            continue;
-        slot_groups[slot] = (uint32_t)total;
-        counting.counts[total] = counting.counts[slot];
-        counting.firsts[total++] = counting.firsts[slot];
-    }
-    groups->total = total;
-    groups->listing = (Listing){.firsts = counting.firsts,
-                                .counts = counting.counts,
-                                .slots = slots,
-                                .slot_groups = slot_groups,
-                                .low = counting.low};
-    return tsf_listing_finish(call, groups,
-                              groups->request.order == TSF_ORDER_FIRST ? counting.firsts : NULL);
+    View counts;
+    Bitmap used;
+    view_array(&counts, counting.all_counts, KEY_ELEMENT, counting.slots);
+    TSF_TRY(tsf_bitmap_test(call, &counts, (RangeTest){.negate = true}, &used));
+    if (!is_bare)
+        return list_groups(call, &counting, &used, groups);
+    groups->presence = (Presence){used, counting.low, counting.all_counts, NULL};
+    return tsf_presence_finish(call, groups);
 }

@@ -11,7 +11,6 @@
 #define TSF_CPU_DEDUPE_GROUPS_H
 
 #include "cpu/dedupe/table.h"
-#include "cpu/partition.h"
 
 typedef struct GroupRequest {
     Keys keys;
@@ -42,20 +41,40 @@ typedef struct Listing {
     int64_t stripe_slots;
 } Listing;
 
-/* Each key linked to its group's first position. */
+/* Each key linked to the first of its group. A key's place is its position, or with `places`,
+ * elsewhere in its chunk. */
 typedef struct Links {
-    Partition partition; /* whose words are the links */
-    uint16_t *origins;   /* null: the links are in their keys' own order */
+    /* By place: the place of that first, which itself has leader_bit plus, if wanted, the count.
+     * Links with places take 4 bytes, and others 8. */
+    Column targets;
+    const uint16_t *places;
+    uint16_t *ranks; /* by place: room to number the firsts within their chunks */
     Bitmap leaders;
-    RankedWord *ranks;
 } Links;
+
+TSF_INLINE uint64_t leader_bit(int width) {
+    return sign_bit(width);
+}
 
 /* A bit for each key from `low` on, set if the key occurs. */
 typedef struct Presence {
     Bitmap bitmap;
     uint64_t low;
+    const int64_t *counts; /* for each bit, if wanted */
     RankedWord *ranks;
 } Presence;
+
+/* Whether the groups can be written out from their keys, with no positions. */
+static inline bool needs_no_firsts(const GroupRequest *request) {
+    return request->order == TSF_ORDER_SORTED && !request->wants_index &&
+           is_integer(request->keys.view->element);
+}
+
+/* Another thread may have changed the keys since their range was measured. */
+static inline void presence_bits(const Presence *presence, const Keys *keys, int64_t begin,
+                                 int count, uint32_t *bits) {
+    tsf_keys_slots(keys, begin, count, presence->low, (uint32_t)presence->bitmap.length - 1, bits);
+}
 
 /* Equal keys side by side. */
 typedef struct Runs {
@@ -105,11 +124,9 @@ int64_t tsf_partitioned_scratch(const Call *call, int64_t count);
 tsf_status tsf_listing_finish(Call *call, Groups *groups, void *sort_keys);
 int64_t tsf_listing_scratch(const Call *call, int64_t groups);
 
-/* links.c: finishes links, in which a group's first key has its own position, or if counts are
- * wanted, LEADER plus the count. */
-#define LEADER (UINT64_C(1) << 63)
+/* presence.c and links.c: each finishes groups of its form. */
+tsf_status tsf_presence_finish(Call *call, Groups *groups);
 tsf_status tsf_links_finish(Call *call, Groups *groups);
-int64_t tsf_links_scratch(int64_t count);
 
 /* Writes `count` groups from `group` on. `firsts` and `counts` are read only if they are needed. */
 void tsf_sink_groups(const GroupSink *sink, const Keys *keys, int64_t group, int count,

@@ -1,11 +1,15 @@
 #include "cpu/dedupe/keys.h"
 
-void tsf_keys_read(const Keys *keys, int64_t begin, int count, uint64_t *out) {
+void tsf_keys_read_as(const Keys *keys, int64_t begin, int count, void *out, int width) {
     const Element element = keys->view->element;
     const uint64_t step = keys->distinct_nan;
     uint64_t buffer[BLOCK];
     keys->kernels->keys(read_view(keys->view, keys->begin + begin, count, buffer), element, count,
-                        first_nan_key(element) + step * (uint64_t)begin, step, out);
+                        first_nan_key(element) + step * (uint64_t)begin, step, out, width);
+}
+
+void tsf_keys_read(const Keys *keys, int64_t begin, int count, uint64_t *out) {
+    tsf_keys_read_as(keys, begin, count, out, sizeof *out);
 }
 
 KeyBlock tsf_keys_block(const Keys *keys, int64_t begin, int count, uint64_t *buffer) {
@@ -13,8 +17,14 @@ KeyBlock tsf_keys_block(const Keys *keys, int64_t begin, int count, uint64_t *bu
     if (is_integer(element))
         return (KeyBlock){read_view(keys->view, keys->begin + begin, count, buffer), element.width,
                           element_key(element, 0)};
-    tsf_keys_read(keys, begin, count, buffer);
-    return (KeyBlock){(const char *)buffer, sizeof *buffer, 0};
+    tsf_keys_read_as(keys, begin, count, buffer, key_width(keys));
+    return (KeyBlock){(const char *)buffer, key_width(keys), 0};
+}
+
+void tsf_keys_slots(const Keys *keys, int64_t begin, int count, uint64_t low, uint32_t slots,
+                    uint32_t *out) {
+    uint64_t buffer[BLOCK];
+    keys->kernels->slots(tsf_keys_block(keys, begin, count, buffer), count, low, slots, out);
 }
 
 void tsf_keys_read_hashed(const Keys *keys, int64_t begin, int count, uint64_t *out) {
@@ -40,7 +50,7 @@ void tsf_keys_take(const Keys *keys, const int64_t *positions, int count, uint64
     const uint64_t nan_key = first_nan_key(element);
     uint64_t buffer[BLOCK];
     tsf_keys_take_values(keys, positions, count, (char *)buffer);
-    keys->kernels->keys((const char *)buffer, element, count, nan_key, 0, out);
+    keys->kernels->keys((const char *)buffer, element, count, nan_key, 0, (char *)out, sizeof *out);
     for (int i = 0; i < count && keys->distinct_nan && is_float(element); i++)
         out[i] += out[i] == nan_key ? (uint64_t)positions[i] : 0;
 }
@@ -54,7 +64,8 @@ KeyRange tsf_keys_sampled_range(const Keys *keys) {
     positions[SAMPLES - 1] = keys->count - 1;
     tsf_keys_take(keys, positions, SAMPLES, samples);
     KeyRange range = NO_KEYS;
-    keys->kernels->key_range(samples, SAMPLES, &range);
+    keys->kernels->key_ranges((KeyBlock){(const char *)samples, sizeof *samples, 0}, SAMPLES, 1,
+                              &range);
     return range;
 }
 
@@ -69,8 +80,8 @@ static void measure_range(void *job, int64_t begin, int64_t end, int lane) {
     uint64_t block[BLOCK];
     for (; begin < end; begin += BLOCK) {
         const int count = block_length(begin, end);
-        tsf_keys_read(ranging->keys, begin, count, block);
-        ranging->keys->kernels->key_range(block, count, &range);
+        ranging->keys->kernels->key_ranges(tsf_keys_block(ranging->keys, begin, count, block),
+                                           count, 1, &range);
     }
     ranging->ranges[lane] = range;
 }
@@ -109,18 +120,26 @@ static void read_digits(const void *owner, const DigitRequest *request, uint64_t
         digits[i] = (digits[i] - base) >> shift & mask;
 }
 
-tsf_status tsf_keys_order(Call *call, const Keys *keys, bool with_positions, Order *order,
-                          uint64_t *base) {
+static void read_words(const void *owner, int64_t begin, int count, void *out) {
+    tsf_keys_read_as(owner, begin, count, out, key_width(owner));
+}
+
+tsf_status tsf_keys_order_alone(Call *call, const Keys *keys, Order *order) {
+    return tsf_order_words(call, (WordSource){read_words, keys}, keys->count, key_width(keys),
+                           order);
+}
+
+tsf_status tsf_keys_order(Call *call, const Keys *keys, Order *order, uint64_t *base) {
     const Element element = keys->view->element;
     KeyRange range = {0, is_float(element) ? first_nan_key(element) + (uint64_t)keys->count
                                            : all_ones(element.width)};
     /* Measuring takes a pass, so only if the type's whole range leaves no room for a position. */
-    if (with_positions && bit_length(range.high) + bit_length((uint64_t)keys->count) > 64)
+    if (bit_length(range.high) + bit_length((uint64_t)keys->count) > 64)
         range = tsf_keys_range(call, keys);
     const KeyDigits digits = {keys, range.low, bit_length(range.high - range.low)};
     const DigitSource source = {keys->count, digits.bits, read_digits, &digits};
     *base = range.low;
-    return tsf_order_items(call, &source, with_positions, order);
+    return tsf_order_items(call, &source, order);
 }
 
 tsf_status tsf_order_array(Call *call, void *array, int64_t count, Order *order) {
@@ -128,5 +147,5 @@ tsf_status tsf_order_array(Call *call, void *array, int64_t count, Order *order)
     view_array(&view, array, KEY_ELEMENT, count);
     const Keys keys = keys_of(call, &view, false);
     uint64_t base = 0;
-    return tsf_keys_order(call, &keys, true, order, &base);
+    return tsf_keys_order(call, &keys, order, &base);
 }

@@ -1,4 +1,4 @@
-/* A stretch of elements, read as 64-bit keys that sort as the elements do.
+/* A stretch of elements, read as integer keys that sort as the elements do.
  *
  * NaNs take the keys just above infinity's: all the same one, or if they are distinct, one for each
  * position. So no strategy has to know about them. */
@@ -16,21 +16,9 @@ typedef struct Keys {
 } Keys;
 
 #define KEY_ELEMENT ((Element){KIND_UNSIGNED, sizeof(uint64_t)})
-#define NO_KEYS ((KeyRange){UINT64_MAX, 0})
 
 static inline Keys keys_of(const Call *call, const View *view, bool distinct_nan) {
     return (Keys){kernels_of(call), view, 0, view->layout.count, distinct_nan};
-}
-
-static inline KeyRange key_range_union(KeyRange a, KeyRange b) {
-    return (KeyRange){a.low < b.low ? a.low : b.low, a.high > b.high ? a.high : b.high};
-}
-
-/* A key's distance above `low`, but at most `last`. As in load_index_once, the key is read once. */
-TSF_INLINE uint64_t slot_of(uint64_t key, uint64_t low, uint64_t last) {
-    uint64_t slot = key - low;
-    __asm__("" : "+r"(slot));
-    return slot < last ? slot : last;
 }
 
 /* For floats. */
@@ -38,7 +26,18 @@ static inline uint64_t first_nan_key(Element element) {
     return sign_bit(element.width) + infinity_bits(element) + 1;
 }
 
+/* 4 bytes if they hold every key that these elements could have, or else 8. */
+static inline int key_width(const Keys *keys) {
+    const Element element = keys->view->element;
+    const bool numbers_nans = keys->distinct_nan && is_float(element);
+    return element.width == 8 ||
+                   (numbers_nans && first_nan_key(element) + (uint64_t)keys->count > UINT32_MAX)
+               ? 8
+               : 4;
+}
+
 /* Each of these handles up to a block. */
+void tsf_keys_read_as(const Keys *keys, int64_t begin, int count, void *out, int width);
 void tsf_keys_read(const Keys *keys, int64_t begin, int count, uint64_t *out);
 void tsf_keys_read_hashed(const Keys *keys, int64_t begin, int count, uint64_t *out);
 void tsf_keys_take(const Keys *keys, const int64_t *positions, int count, uint64_t *out);
@@ -46,6 +45,10 @@ void tsf_keys_take(const Keys *keys, const int64_t *positions, int count, uint64
 /* Integers are left where they lie, so that the loop that wants them also waits for memory, and the
  * two overlap. Other keys go into `buffer`. */
 KeyBlock tsf_keys_block(const Keys *keys, int64_t begin, int count, uint64_t *buffer);
+
+/* Each key's distance above `low`, or `slots` for one outside that many. */
+void tsf_keys_slots(const Keys *keys, int64_t begin, int count, uint64_t low, uint32_t slots,
+                    uint32_t *out);
 
 /* The range of evenly spread samples, the first and the last key among them; or of all the keys. */
 KeyRange tsf_keys_sampled_range(const Keys *keys);
@@ -56,9 +59,9 @@ void tsf_keys_take_values(const Keys *keys, const int64_t *positions, int count,
 
 void tsf_normalize_bools(char *bools, int64_t count);
 
-/* Sorts the keys. If the order has whole keys, they are less `*base`. */
-tsf_status tsf_keys_order(Call *call, const Keys *keys, bool with_positions, Order *order,
-                          uint64_t *base);
+/* Sorts the keys, alone or with their positions. Whole keys in the order are less `*base`. */
+tsf_status tsf_keys_order_alone(Call *call, const Keys *keys, Order *order);
+tsf_status tsf_keys_order(Call *call, const Keys *keys, Order *order, uint64_t *base);
 
 /* The same for an array, with positions. */
 tsf_status tsf_order_array(Call *call, void *array, int64_t count, Order *order);

@@ -24,16 +24,14 @@ static void look_up_ids(const Listing *listing, int64_t begin, int count, int64_
         groups[i] = stripe[ids[i]];
 }
 
-/* The keys are read a second time, and another thread may have changed them. */
+/* The last slot takes any key that another thread has changed since it was counted. */
 static void look_up_keys(const Listing *listing, const Keys *keys, int64_t begin, int count,
                          int64_t *groups) {
-    const uint64_t low = listing->low;
-    const uint64_t slots = (uint64_t)listing->slots;
-    tsf_keys_read(keys, begin, count, (uint64_t *)groups);
-    for (int i = 0; i < count; i++) {
-        const uint64_t slot = (uint64_t)groups[i] - low;
-        groups[i] = listing->slot_groups[slot < slots ? slot : 0];
-    }
+    uint32_t slots[BLOCK];
+    tsf_keys_slots(keys, begin, count, listing->low, (uint32_t)listing->slots - 1, slots);
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i++)
+        groups[i] = listing->slot_groups[slots[i]];
 }
 
 static void emit_inverse(void *job, int64_t begin, int64_t end, int lane) {

@@ -15,7 +15,7 @@ typedef struct Search {
     const Kernels *kernels;
     View x;
     uint64_t low; /* this and the next two for a table that the keys index */
-    uint64_t slots;
+    uint32_t slots;
     uint32_t *slot_firsts; /* with one more slot, for keys outside the range */
     KeyTable table;
     atomic_bool gave_up;
@@ -37,26 +37,19 @@ static void write_answers(const Search *search, int64_t begin, int count, const 
         found[i] = (char)(((uint64_t)firsts[i] < keys) != invert);
 }
 
-TSF_INLINE void index_slots(int width, KeyBlock keys, int count, const Search *search,
-                            int64_t *restrict firsts) {
-    const uint64_t low = search->low;
-    const uint64_t slots = search->slots;
-    const uint32_t *slot_firsts = search->slot_firsts;
-#pragma GCC unroll 4
-    for (int i = 0; i < count; i++)
-        firsts[i] = slot_firsts[slot_of(key_at(width, keys, i), low, slots)];
-}
-
 static void search_slots(void *job, int64_t begin, int64_t end, int lane) {
     (void)lane;
     const Search *search = job;
     const Keys x = {search->kernels, &search->x, 0, search->x.layout.count, false};
-    uint64_t buffer[BLOCK];
+    const uint32_t *slot_firsts = search->slot_firsts;
+    uint32_t slots[BLOCK];
     int64_t firsts[BLOCK];
     for (; begin < end; begin += BLOCK) {
         const int count = block_length(begin, end);
-        const KeyBlock keys = tsf_keys_block(&x, begin, count, buffer);
-        WITH_WIDTH(keys.width, index_slots, keys, count, search, firsts);
+        tsf_keys_slots(&x, begin, count, search->low, search->slots, slots);
+#pragma GCC unroll 4
+        for (int i = 0; i < count; i++)
+            firsts[i] = slot_firsts[slots[i]];
         write_answers(search, begin, count, firsts);
     }
 }
@@ -69,22 +62,22 @@ static tsf_status look_up_in_slots(Call *call, Search *search, const Keys *keys)
     const uint64_t allowed = (uint64_t)min_i64((keys->count + items) * SLOTS_PER_ITEM,
                                                max_i64(keys->count * SLOTS_PER_KEY, CACHED_SLOTS));
     const KeyRange range = tsf_keys_range(call, keys);
-    if (range.high - range.low >= allowed)
+    if (range.high - range.low >= allowed || range.high - range.low >= UINT32_MAX)
         return TSF_OK;
     search->low = range.low;
-    search->slots = range.high - range.low + 1;
+    search->slots = (uint32_t)(range.high - range.low + 1);
     uint32_t *slot_firsts = tsf_scratch_take(call, (int64_t)search->slots + 1, sizeof *slot_firsts);
     if (!slot_firsts)
         return TSF_ERROR_MEMORY;
     tsf_fill_in_parallel(call, (char *)slot_firsts, sizeof *slot_firsts, (int64_t)search->slots,
                          (Fill){{UINT32_MAX, 0}});
     /* Backwards, so that the first of equal keys is written last. */
-    uint64_t block[BLOCK];
+    uint32_t slots[BLOCK];
     for (int64_t begin = (keys->count - 1) / BLOCK * BLOCK; begin >= 0; begin -= BLOCK) {
         const int count = block_length(begin, keys->count);
-        tsf_keys_read(keys, begin, count, block);
+        tsf_keys_slots(keys, begin, count, search->low, search->slots, slots);
         for (int i = count - 1; i >= 0; i--)
-            slot_firsts[slot_of(block[i], search->low, search->slots)] = (uint32_t)(begin + i);
+            slot_firsts[slots[i]] = (uint32_t)(begin + i);
     }
     slot_firsts[search->slots] = UINT32_MAX;
     search->slot_firsts = slot_firsts;

@@ -3,12 +3,12 @@
 
 typedef struct Packing {
     const Rows *rows;
-    KeyRange
-        *ranges; /* [lanes][MAX_PACKED_COLUMNS], and in the end the first lane's hold for all */
+    RowPacking *outcome;
+    KeyRange *ranges; /* [lanes][MAX_COLUMNS]; in the end the first lane's hold for all */
 } Packing;
 
 int64_t tsf_pack_scratch(const Call *call) {
-    return tsf_scratch_size((int64_t)call->context->threads * MAX_PACKED_COLUMNS, sizeof(KeyRange));
+    return tsf_scratch_size((int64_t)call->context->threads * MAX_COLUMNS, sizeof(KeyRange));
 }
 
 /* The element keys of as many rows from `begin` as a block holds, and in `count` how many. */
@@ -22,125 +22,150 @@ static KeyBlock read_rows(const Rows *rows, int64_t begin, int64_t end, uint64_t
     return tsf_keys_block(&source, position, *count * (int)rows->columns, buffer);
 }
 
-/* Branches, unlike minimums, do not make each key wait for the last, and few keys take them. */
-TSF_INLINE void measure_block(int width, KeyBlock keys, int count, int columns, KeyRange *ranges) {
-    for (int column = 0; column < columns; column++) {
-        KeyRange range = key_range_union(
-            ranges[column], (KeyRange){key_at(width, keys, column), key_at(width, keys, column)});
-#pragma GCC unroll 4
-        for (int64_t i = column; i < (int64_t)count * columns; i += columns) {
-            const uint64_t key = key_at(width, keys, i);
-            if (TSF_UNLIKELY(key - range.low > range.high - range.low))
-                range = key_range_union(range, (KeyRange){key, key});
-        }
-        ranges[column] = range;
-    }
-}
-
 static void measure_columns(void *job, int64_t begin, int64_t end, int lane) {
     const Packing *packing = job;
     uint64_t buffer[BLOCK];
     for (int count = 0; begin < end; begin += count) {
         const KeyBlock keys = read_rows(packing->rows, begin, end, buffer, &count);
-        WITH_WIDTH(keys.width, measure_block, keys, count, (int)packing->rows->columns,
-                   packing->ranges + (int64_t)lane * MAX_PACKED_COLUMNS);
+        packing->rows->kernels->key_ranges(keys, count * packing->rows->columns,
+                                           (int)packing->rows->columns,
+                                           packing->ranges + (int64_t)lane * MAX_COLUMNS);
     }
 }
 
-/* A row with a NaN that must stay distinct cannot share a key with an equal row. */
-static bool ranges_fit(const Rows *rows, const KeyRange *ranges) {
+/* The width of the packed keys, or 0 if there can be none. A row with a NaN that must stay distinct
+ * cannot share a key with an equal row. */
+static int packed_width(const Rows *rows, const KeyRange *ranges) {
     uint64_t product = 1;
     for (int column = 0; column < rows->columns; column++) {
         const uint64_t extent = ranges[column].high - ranges[column].low + 1;
         if (extent == 0 || __builtin_mul_overflow(product, extent, &product) ||
             (rows->distinct_nan && ranges[column].high == first_nan_key(rows->element)))
-            return false;
+            return 0;
     }
-    return true;
+    return product <= UINT32_MAX ? 4 : 8;
 }
 
-TSF_INLINE void pack_block(int width, KeyBlock keys, int count, int columns, const KeyRange *ranges,
-                           uint64_t *restrict out) {
-    uint64_t weight = 1;
-    for (int column = columns - 1; column >= 0; column--) {
-        const uint64_t low = ranges[column].low;
-#pragma GCC unroll 4
-        for (int64_t i = 0; i < count; i++)
-            out[i] = (column == columns - 1 ? 0 : out[i]) +
-                     (key_at(width, keys, i * columns + column) - low) * weight;
-        weight *= ranges[column].high - low + 1;
+/* Calls body(columns, ...), with the number as a constant for points in a plane or in space. */
+#define WITH_COLUMNS(columns, body, ...)                                                           \
+    ((columns) == 2   ? body(2, __VA_ARGS__)                                                       \
+     : (columns) == 3 ? body(3, __VA_ARGS__)                                                       \
+                      : body(columns, __VA_ARGS__))
+
+TSF_INLINE void pack_block(int columns, int width, KeyBlock keys, int count,
+                           const RowPacking *packing, Column out) {
+    uint64_t extents[MAX_COLUMNS];
+    uint64_t lowest = 0;
+    for (int column = 0; column < columns; column++) {
+        extents[column] = packing->ranges[column].high - packing->ranges[column].low + 1;
+        lowest = lowest * extents[column] + packing->ranges[column].low;
     }
+#pragma GCC unroll 2
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t number = 0;
+        for (int column = 0; column < columns; column++)
+            number = number * extents[column] + key_at(width, keys, i * columns + column);
+        if (out.width == 4)
+            store_bits(out.data + 4 * i, 4, number - lowest);
+        else
+            store_bits(out.data + 8 * i, 8, number - lowest);
+    }
+}
+
+TSF_INLINE void pack_block_of(int width, KeyBlock keys, int count, const RowPacking *packing,
+                              Column out) {
+    WITH_COLUMNS(packing->columns, pack_block, width, keys, count, packing, out);
 }
 
 static void pack(void *job, int64_t begin, int64_t end, int lane) {
     (void)lane;
     const Packing *packing = job;
+    const Column out = {(char *)packing->rows->keys, packing->outcome->width};
     uint64_t buffer[BLOCK];
     for (int count = 0; begin < end; begin += count) {
         const KeyBlock keys = read_rows(packing->rows, begin, end, buffer, &count);
-        WITH_WIDTH(keys.width, pack_block, keys, count, (int)packing->rows->columns,
-                   packing->ranges, packing->rows->keys + begin);
+        WITH_WIDTH(keys.width, pack_block_of, keys, count, packing->outcome,
+                   column_from(out, begin));
     }
 }
 
 tsf_status tsf_pack_rows(Call *call, const Rows *rows, RowPacking *outcome) {
-    if (rows->columns > MAX_PACKED_COLUMNS)
+    if (rows->columns > MAX_COLUMNS)
         return TSF_OK;
     const int lanes = tsf_lanes(call, rows->count * rows->columns / 2, ITEM_GRAIN);
-    Packing packing = {
-        rows, tsf_scratch_take(call, (int64_t)lanes * MAX_PACKED_COLUMNS, sizeof(KeyRange))};
+    Packing packing = {rows, outcome,
+                       tsf_scratch_take(call, (int64_t)lanes * MAX_COLUMNS, sizeof(KeyRange))};
     if (!packing.ranges)
         return TSF_ERROR_MEMORY;
-    for (int i = 0; i < lanes * MAX_PACKED_COLUMNS; i++)
+    for (int i = 0; i < lanes * MAX_COLUMNS; i++)
         packing.ranges[i] = NO_KEYS;
     /* Most rows that are too wide show it in the first few. */
     measure_columns(&packing, 0, min_i64(rows->count, 64), 0);
-    if (!ranges_fit(rows, packing.ranges))
+    if (packed_width(rows, packing.ranges) == 0)
         return TSF_OK;
     tsf_parallel(call, lanes, rows->count, 64, measure_columns, &packing);
-    for (int i = MAX_PACKED_COLUMNS; i < lanes * MAX_PACKED_COLUMNS; i++)
-        packing.ranges[i % MAX_PACKED_COLUMNS] =
-            key_range_union(packing.ranges[i % MAX_PACKED_COLUMNS], packing.ranges[i]);
-    if (!ranges_fit(rows, packing.ranges))
+    for (int i = MAX_COLUMNS; i < lanes * MAX_COLUMNS; i++)
+        packing.ranges[i % MAX_COLUMNS] =
+            key_range_union(packing.ranges[i % MAX_COLUMNS], packing.ranges[i]);
+    outcome->width = packed_width(rows, packing.ranges);
+    if (outcome->width == 0)
         return TSF_OK;
-    tsf_parallel(call, lanes, rows->count, 64, pack, &packing);
     outcome->columns = (int)rows->columns;
     memcpy(outcome->ranges, packing.ranges, sizeof(KeyRange) * (size_t)rows->columns);
+    tsf_parallel(call, lanes, rows->count, 64, pack, &packing);
     return TSF_OK;
 }
 
 typedef struct Unpacking {
     const RowPacking *packing;
-    const uint64_t *keys;
+    const char *keys;
     const View *rows;
 } Unpacking;
 
-TSF_INLINE void unpack_block(int width, const Unpacking *unpacking, int64_t begin, int count) {
-    const int columns = unpacking->packing->columns;
+/* A number below 2^32 is divided exactly by multiplying it with a reciprocal of 64 bits. */
+TSF_INLINE uint64_t quotient_of(uint64_t number, uint64_t extent, uint64_t reciprocal) {
+    __extension__ typedef unsigned __int128 Product;
+    return reciprocal ? (uint64_t)((Product)number * reciprocal >> 64) : number / extent;
+}
+
+TSF_INLINE void unpack_rows(int columns, int width, const Unpacking *unpacking, int64_t begin,
+                            int64_t end) {
+    const RowPacking *packing = unpacking->packing;
+    const Column keys = {(char *)unpacking->keys, packing->width};
     const uint64_t flip = element_key(unpacking->rows->element, 0);
-    char *out = unpacking->rows->data + begin * columns * width;
-    uint64_t rest[BLOCK];
-    memcpy(rest, unpacking->keys + begin, sizeof *rest * (size_t)count);
-    for (int column = columns - 1; column >= 0; column--) {
-        const KeyRange range = unpacking->packing->ranges[column];
-        const uint64_t extent = range.high - range.low + 1;
-        for (int64_t i = 0; i < count; i++) {
-            const uint64_t digit = column > 0 ? rest[i] % extent : rest[i];
-            rest[i] = column > 0 ? rest[i] / extent : 0;
-            store_bits(out + (i * columns + column) * width, width, (digit + range.low) ^ flip);
-        }
+    char *restrict out = unpacking->rows->data;
+    uint64_t lows[MAX_COLUMNS];
+    uint64_t extents[MAX_COLUMNS];
+    uint64_t reciprocals[MAX_COLUMNS];
+    for (int column = 0; column < columns; column++) {
+        /* Flipping a sign bit is the same as adding it. */
+        lows[column] = packing->ranges[column].low + flip;
+        extents[column] = packing->ranges[column].high - packing->ranges[column].low + 1;
+        reciprocals[column] = keys.width == 4 ? UINT64_MAX / extents[column] + 1 : 0;
     }
+    for (int64_t i = begin; i < end; i++) {
+        uint64_t rest = keys.width == 4 ? word_at(4, keys.data, i) : word_at(8, keys.data, i);
+        for (int column = columns - 1; column > 0; column--) {
+            const uint64_t quotient = quotient_of(rest, extents[column], reciprocals[column]);
+            store_bits(out + (i * columns + column) * width, width,
+                       rest - quotient * extents[column] + lows[column]);
+            rest = quotient;
+        }
+        store_bits(out + i * columns * width, width, rest + lows[0]);
+    }
+}
+
+TSF_INLINE void unpack_rows_of(int width, const Unpacking *unpacking, int64_t begin, int64_t end) {
+    WITH_COLUMNS(unpacking->packing->columns, unpack_rows, width, unpacking, begin, end);
 }
 
 static void unpack(void *job, int64_t begin, int64_t end, int lane) {
     (void)lane;
     const Unpacking *unpacking = job;
-    for (; begin < end; begin += BLOCK)
-        WITH_WIDTH(unpacking->rows->element.width, unpack_block, unpacking, begin,
-                   block_length(begin, end));
+    WITH_WIDTH(unpacking->rows->element.width, unpack_rows_of, unpacking, begin, end);
 }
 
-void tsf_unpack_rows(Call *call, const RowPacking *packing, const uint64_t *keys, int64_t count,
+void tsf_unpack_rows(Call *call, const RowPacking *packing, const char *keys, int64_t count,
                      const View *rows) {
     tsf_parallel(call, tsf_lanes(call, count, ITEM_GRAIN), count, BLOCK, unpack,
                  &(Unpacking){packing, keys, rows});

@@ -1,7 +1,8 @@
 /* For sorted integers in a range of some dozens of values for each key: set a bit for each key. The
- * set bits are the groups in order, and a key's group is its bit's rank. The bits say nothing of
- * positions or counts, so it cannot give those. */
+ * bits say nothing of positions or counts, so it cannot give those. */
 #include "cpu/dedupe/groups.h"
+#include "cpu/prefetch.h"
+
 enum {
     /* A bitmap word costs about a fifth of what sorting a key does, and has room in the scratch. */
     BITS_PER_KEY = 40,
@@ -26,27 +27,20 @@ int64_t tsf_ranked_scratch(int64_t count) {
            tsf_scratch_size(TSF_MAX_THREADS, sizeof(uint64_t));
 }
 
-/* The range was measured by an earlier pass, and another thread may have changed the keys since. */
-TSF_INLINE void find_bits(int width, KeyBlock keys, int count, const Presence *presence,
-                          uint64_t *restrict bits) {
-    const uint64_t low = presence->low;
-    const uint64_t last = (uint64_t)presence->bitmap.length - 1;
-    for (int i = 0; i < count; i++)
-        bits[i] = slot_of(key_at(width, keys, i), low, last);
-}
-
-static void read_bits(const Keys *keys, const Presence *presence, int64_t begin, int count,
-                      uint64_t *bits) {
-    uint64_t buffer[BLOCK];
-    const KeyBlock block = tsf_keys_block(keys, begin, count, buffer);
-    WITH_WIDTH(block.width, find_bits, block, count, presence, bits);
+static void set_bits(const uint32_t *restrict bits, int count, uint64_t *restrict words) {
+#pragma GCC unroll 2
+    for (int i = 0; i < count; i++) {
+        if (i + POINTS_AHEAD < count)
+            __builtin_prefetch(words + bits[i + POINTS_AHEAD] / 64, 1);
+        words[bits[i] / 64] |= UINT64_C(1) << bits[i] % 64;
+    }
 }
 
 static void mark_stripes(void *job, int64_t begin, int64_t end, int lane) {
     (void)lane;
     const Marking *marking = job;
     const int64_t length = divide_up(marking->keys->count, marking->stripes);
-    uint64_t bits[BLOCK];
+    uint32_t bits[BLOCK];
     for (int64_t stripe = begin; stripe < end; stripe++) {
         uint64_t *words = stripe == 0 ? marking->presence->bitmap.words
                                       : marking->other_bitmaps + (stripe - 1) * marking->words;
@@ -54,9 +48,8 @@ static void mark_stripes(void *job, int64_t begin, int64_t end, int lane) {
         const int64_t stop = min_i64((stripe + 1) * length, marking->keys->count);
         for (int64_t position = stripe * length; position < stop; position += BLOCK) {
             const int count = block_length(position, stop);
-            read_bits(marking->keys, marking->presence, position, count, bits);
-            for (int i = 0; i < count; i++)
-                words[bits[i] / 64] |= UINT64_C(1) << bits[i] % 64;
+            presence_bits(marking->presence, marking->keys, position, count, bits);
+            set_bits(bits, count, words);
         }
     }
 }
@@ -72,59 +65,15 @@ static void merge_stripes(void *job, int64_t begin, int64_t end, int lane) {
     }
 }
 
-static void emit_values(void *job, int64_t begin, int64_t end, int lane) {
-    (void)lane;
-    const Emission *emission = job;
-    const Presence *presence = &emission->groups->presence;
-    const Bitmap *bitmap = &presence->bitmap;
-    BlockPositions positions;
-    uint64_t keys[BLOCK];
-    for (int64_t block = begin; block < end && bitmap->before[block] < emission->sink->capacity;
-         block++) {
-        const int64_t group = bitmap->before[block];
-        const int count = (int)min_i64(tsf_bitmap_positions(bitmap, block, positions),
-                                       emission->sink->capacity - group);
-        for (int i = 0; i < count; i++)
-            keys[i] = presence->low + (uint64_t)block * BLOCK + positions[i];
-        bitmap->kernels->elements(keys, emission->groups->request.keys.view->element, count,
-                                  column_from(emission->sink->values, group).data);
-    }
-}
-
-static void emit_inverse(void *job, int64_t begin, int64_t end, int lane) {
-    (void)lane;
-    const Emission *emission = job;
-    const Presence *presence = &emission->groups->presence;
-    const Keys *keys = &emission->groups->request.keys;
-    uint64_t bits[BLOCK];
-    for (; begin < end; begin += BLOCK) {
-        const int count = block_length(begin, end);
-        const Column out = column_from(emission->sink->inverse, begin);
-        read_bits(keys, presence, begin, count, bits);
-        keys->kernels->ranks(presence->ranks, bits, NULL, count, emission->sink->capacity, out.data,
-                             out.width);
-    }
-}
-
-static void emit(Call *call, const Groups *groups, const GroupSink *sink) {
-    Emission emission = {groups, sink};
-    const int64_t count = groups->request.keys.count;
-    const int lanes = tsf_lanes(call, count, ITEM_GRAIN);
-    if (sink->values.data)
-        tsf_parallel(call, lanes, groups->presence.bitmap.blocks, 1, emit_values, &emission);
-    if (sink->inverse.data)
-        tsf_parallel(call, lanes, count, BLOCK, emit_inverse, &emission);
-}
-
 static bool is_narrow(KeyRange range, int64_t count) {
-    return (range.high - range.low) / BITS_PER_KEY < (uint64_t)count;
+    const uint64_t span = range.high - range.low;
+    return span <= UINT32_MAX && span / BITS_PER_KEY < (uint64_t)count;
 }
 
 tsf_status tsf_group_ranked(Call *call, Groups *groups) {
     const GroupRequest *request = &groups->request;
     const Keys *keys = &request->keys;
-    if (request->order != TSF_ORDER_SORTED || request->wants_index || request->wants_counts ||
-        !is_integer(keys->view->element) ||
+    if (!needs_no_firsts(request) || request->wants_counts ||
         (keys->count < MIN_KEYS && call->context->tuning.dedupe != DEDUPE_RANKED) ||
         !is_narrow(tsf_keys_sampled_range(keys), keys->count))
         return TSF_OK;
@@ -151,8 +100,5 @@ tsf_status tsf_group_ranked(Call *call, Groups *groups) {
     tsf_parallel(call, lanes, marking.words, BLOCK, merge_stripes, &marking);
     tsf_scratch_restore(call, mark);
     tsf_bitmap_count(call, &presence->bitmap);
-    groups->total = bitmap_total(&presence->bitmap);
-    groups->emit = emit;
-    return request->wants_inverse ? tsf_bitmap_ranks(call, &presence->bitmap, &presence->ranks)
-                                  : TSF_OK;
+    return tsf_presence_finish(call, groups);
 }

@@ -69,6 +69,8 @@ tsf_status tsf_item_keys(Call *call, const ItemRequest *request, View *keys, Row
         TSF_TRY(tsf_pack_rows(call, &rows, packing));
         if (packing->columns == 0)
             TSF_TRY(tsf_number_rows(call, &rows, request->ordered));
+        else
+            keys->element.width = packing->width;
         tsf_scratch_restore(call, mark);
     }
     return TSF_OK;

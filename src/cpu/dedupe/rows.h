@@ -4,13 +4,11 @@
 
 #include "cpu/dedupe/groups.h"
 
-/* More columns fit 64 bits only if some are constant. */
-enum { MAX_PACKED_COLUMNS = 64 };
-
 /* How rows were packed into their keys. */
 typedef struct RowPacking {
     int columns; /* 0 if they were not */
-    KeyRange ranges[MAX_PACKED_COLUMNS];
+    int width;   /* of a key */
+    KeyRange ranges[MAX_COLUMNS];
 } RowPacking;
 
 /* The items of one tensor, and then those of another if `second` is given. */
@@ -26,7 +24,7 @@ tsf_status tsf_item_keys(Call *call, const ItemRequest *request, View *keys, Row
 
 /* Turns packed keys back into rows of integers, which is quicker than fetching each from its place.
  */
-void tsf_unpack_rows(Call *call, const RowPacking *packing, const uint64_t *keys, int64_t count,
+void tsf_unpack_rows(Call *call, const RowPacking *packing, const char *keys, int64_t count,
                      const View *rows);
 
 /* The most that tsf_item_keys holds at once. What it leaves held is at most 8 bytes for each item.

@@ -1,12 +1,10 @@
 /* Groups as runs of equal keys: after a sort, or as the keys lie. */
 #include "cpu/dedupe/groups.h"
 #include "cpu/prefetch.h"
+#include "cpu/select/emit.h"
 
 /* The position of the first key that equals `key`, which is that of a zero or a NaN. */
-static int64_t first_position(const Groups *groups, int64_t place, uint64_t key) {
-    const Keys *keys = &groups->request.keys;
-    if (groups->runs.order.position_bits > 0)
-        return order_position(&groups->runs.order, place);
+static int64_t first_position(const Keys *keys, uint64_t key) {
     const uint64_t nan_key = first_nan_key(keys->view->element);
     if (key >= nan_key && keys->distinct_nan)
         return (int64_t)(key - nan_key);
@@ -23,60 +21,98 @@ static int64_t first_position(const Groups *groups, int64_t place, uint64_t key)
 }
 
 /* Turning keys back into elements saves a random read for each. Only a zero's sign and a NaN's
- * payload have to be fetched. */
-static void decode_values(const Groups *groups, const int64_t *places, int count, char *out) {
+ * payload have to be fetched. `words` are the groups' first, and become their keys. */
+static void decode_values(const Groups *groups, char *words, const int64_t *firsts, int count,
+                          char *out) {
     const Keys *keys = &groups->request.keys;
     const Element element = keys->view->element;
     const Runs runs = groups->runs;
-    uint64_t found[BLOCK];
-    TSF_ASSUME(count > 0 && count <= BLOCK);
-    for (int i = 0; i < count; i++)
-        found[i] = runs.base + (runs.order.words[places[i]] >> runs.order.position_bits);
-    keys->kernels->elements(found, element, count, out);
+    const int width = runs.order.width;
+    for (int64_t i = 0; i < count && runs.order.position_bits > 0; i++)
+        store_bits(words + 8 * i, 8,
+                   runs.base + (word_at(8, words, i) >> runs.order.position_bits));
+    keys->kernels->elements(words, width, element, count, out);
 
     const uint64_t zero_key = sign_bit(element.width);
     const uint64_t nan_key = first_nan_key(element);
-    const bool spans_zero = found[0] <= zero_key && zero_key <= found[count - 1];
-    if (!is_float(element) || (!spans_zero && found[count - 1] < nan_key))
+    const uint64_t last = word_at(width, words, count - 1);
+    const bool spans_zero = word_at(width, words, 0) <= zero_key && zero_key <= last;
+    if (!is_float(element) || (!spans_zero && last < nan_key))
         return;
     for (int64_t i = 0; i < count; i++) {
-        if (found[i] == zero_key || found[i] >= nan_key) {
-            const int64_t position = first_position(groups, places[i], found[i]);
+        const uint64_t key = word_at(width, words, i);
+        if (key == zero_key || key >= nan_key) {
+            const int64_t position =
+                runs.order.position_bits > 0 ? firsts[i] : first_position(keys, key);
             tsf_keys_take_values(keys, &position, 1, out + i * element.width);
         }
     }
 }
 
-static void emit_groups(const Emission *emission, int64_t block) {
-    const Groups *groups = emission->groups;
+/* For the first `count` of a block's runs, which start at `places`. */
+static void emit_counts(const Bitmap *starts, int64_t block, const uint16_t *places, int count,
+                        Column out) {
+    uint16_t lengths[BLOCK];
+    for (int i = 0; i < count - 1; i++)
+        lengths[i] = (uint16_t)(places[i + 1] - places[i]);
+    starts->kernels->widen(lengths, count - 1, 0, out.data, out.width);
+    const int64_t last = block * BLOCK + places[count - 1];
+    column_set(out, count - 1, tsf_bitmap_next(starts, last + 1) - last);
+}
+
+/* The values and the index. */
+static void emit_sorted_firsts(const Groups *groups, int64_t block, int count, GroupSink sink) {
     const Order *order = &groups->runs.order;
     const Bitmap *starts = &order->run_starts;
-    const int64_t group = starts->before[block];
-    GroupSink sink = *emission->sink;
-    if (bitmap_block_count(starts, block) == 0 || group >= sink.capacity)
-        return;
-    int64_t places[BLOCK + 1];
-    int64_t counts[BLOCK];
-    const int count = tsf_bitmap_list_block(starts, block, places);
-    if (sink.counts.data) {
-        places[count] = tsf_bitmap_next(starts, places[count - 1] + 1);
-        for (int i = 0; i < count; i++)
-            counts[i] = places[i + 1] - places[i];
-    }
+    char words[BLOCK * sizeof(uint64_t)];
+    int64_t firsts[BLOCK];
+    starts->kernels->compress(order->words + block * BLOCK * order->width, order->width,
+                              starts->words + block * BLOCK_WORDS,
+                              bitmap_block_count(starts, block), words);
+    const uint64_t mask = low_bits(order->position_bits);
+    for (int i = 0; i < count && mask != 0; i++)
+        firsts[i] = (int64_t)(word_at(8, words, i) & mask);
     if (sink.values.data && order->has_whole_keys) {
-        decode_values(groups, places, (int)min_i64(count, sink.capacity - group),
-                      column_from(sink.values, group).data);
+        decode_values(groups, words, firsts, count,
+                      column_from(sink.values, starts->before[block]).data);
         sink.values.data = NULL;
     }
-    for (int i = 0; i < count && order->position_bits > 0; i++)
-        places[i] = order_position(order, places[i]);
-    tsf_sink_groups(&sink, &groups->request.keys, group, count, places, counts);
+    sink.counts.data = NULL;
+    tsf_sink_groups(&sink, &groups->request.keys, starts->before[block], count, firsts, NULL);
+}
+
+static void emit_groups(const Emission *emission, int64_t block) {
+    const Order *order = &emission->groups->runs.order;
+    const View *view = emission->groups->request.keys.view;
+    const Bitmap *starts = &order->run_starts;
+    const GroupSink *sink = emission->sink;
+    const int64_t group = starts->before[block];
+    if (bitmap_block_count(starts, block) == 0 || group >= sink->capacity)
+        return;
+    const int count = (int)min_i64(bitmap_block_count(starts, block), sink->capacity - group);
+    BlockPositions places;
+    if (sink->counts.data || (sink->index.data && !order->words))
+        (void)tsf_bitmap_positions(starts, block, places);
+    if (sink->counts.data)
+        emit_counts(starts, block, places, count, column_from(sink->counts, group));
+    if (order->words) {
+        emit_sorted_firsts(emission->groups, block, count, *sink);
+        return;
+    }
+    const Column index = column_from(sink->index, group);
+    const Column values = column_from(sink->values, group);
+    if (index.data)
+        starts->kernels->widen(places, count, (uint64_t)block * BLOCK, index.data, index.width);
+    if (values.data)
+        tsf_emit_block_values(starts, block, count, view, values.data);
+    if (values.data && view->element.kind == KIND_BOOL)
+        tsf_normalize_bools(values.data, count);
 }
 
 /* Writes each index to the position of its place. */
 TSF_INLINE void write_by_position(int width, const Order *order, int64_t begin, int count,
                                   const int64_t *indices, int64_t limit, char *out) {
-    const uint64_t *words = order->words + begin;
+    const uint64_t *words = (const uint64_t *)order->words + begin;
     const uint64_t mask = low_bits(order->position_bits);
     for (int i = 0; i < count; i++) {
         if (i + POINTS_AHEAD < count)
@@ -129,7 +165,6 @@ static tsf_status finish_runs(Groups *groups) {
 
 typedef struct RunLinking {
     Order order;
-    bool counted;
     uint64_t *links;
 } RunLinking;
 
@@ -147,31 +182,32 @@ static void link_runs(void *job, int64_t begin, int64_t end, int lane) {
             const int64_t first = order_position(order, places[i]);
             for (int64_t place = places[i]; place < places[i + 1]; place++)
                 linking->links[order_position(order, place)] = (uint64_t)first;
-            if (linking->counted)
-                linking->links[first] = LEADER | (uint64_t)(places[i + 1] - places[i]);
+            linking->links[first] =
+                leader_bit(sizeof *linking->links) | (uint64_t)(places[i + 1] - places[i]);
         }
     }
 }
 
 static tsf_status reorder_by_first(Call *call, Groups *groups) {
     const int64_t count = groups->request.keys.count;
-    RunLinking linking = {groups->runs.order, groups->request.wants_counts,
-                          tsf_scratch_take(call, count, sizeof *linking.links)};
+    RunLinking linking = {groups->runs.order, tsf_scratch_take(call, count, sizeof *linking.links)};
     if (!linking.links)
         return TSF_ERROR_MEMORY;
     tsf_parallel(call, tsf_lanes(call, count, ITEM_GRAIN), linking.order.run_starts.blocks, 1,
                  link_runs, &linking);
-    groups->links = (Links){
-        .partition = {.count = count, .chunks = divide_up(count, CHUNK), .words = linking.links}};
+    groups->links = (Links){.targets = {(char *)linking.links, sizeof *linking.links},
+                            .ranks = (uint16_t *)linking.order.words};
     return tsf_links_finish(call, groups);
 }
 
 tsf_status tsf_group_sorted(Call *call, Groups *groups) {
     const GroupRequest *request = &groups->request;
     const bool by_first = request->order == TSF_ORDER_FIRST;
-    TSF_TRY(tsf_keys_order(call, &request->keys,
-                           by_first || request->wants_index || request->wants_inverse,
-                           &groups->runs.order, &groups->runs.base));
+    groups->runs.base = 0;
+    if (by_first || request->wants_index || request->wants_inverse)
+        TSF_TRY(tsf_keys_order(call, &request->keys, &groups->runs.order, &groups->runs.base));
+    else
+        TSF_TRY(tsf_keys_order_alone(call, &request->keys, &groups->runs.order));
     return by_first ? reorder_by_first(call, groups) : finish_runs(groups);
 }
 
@@ -179,19 +215,16 @@ static void find_changes(void *job, int64_t begin, int64_t end, int lane) {
     (void)lane;
     const Groups *groups = job;
     const Keys *keys = &groups->request.keys;
-    uint64_t block[1 + BLOCK];
+    uint64_t buffer[BLOCK];
+    KeyBlock block = tsf_keys_block(keys, max_i64(begin - 1, 0), 1, buffer);
+    uint64_t previous = load_bits(block.data, block.width);
     for (; begin < end; begin += BLOCK) {
         const int count = block_length(begin, end);
-        tsf_keys_read(keys, begin, count, block + 1);
-        if (begin > 0)
-            tsf_keys_read(keys, begin - 1, 1, block);
-        else
-            block[0] = ~block[1];
-        for (int i = count; i % 64 != 0; i++)
-            block[i + 1] = block[i];
-        for (int i = 0; i < count; i += 64)
-            groups->runs.order.run_starts.words[(begin + i) / 64] =
-                keys->kernels->changes(block + i, 0);
+        uint64_t *starts = groups->runs.order.run_starts.words + begin / 64;
+        block = tsf_keys_block(keys, begin, count, buffer);
+        (void)tsf_mark_changes(keys->kernels, block.data, block.width, count, previous, 0, starts);
+        starts[0] |= begin == 0;
+        previous = word_at(block.width, block.data, count - 1);
     }
 }
 
@@ -200,7 +233,8 @@ tsf_status tsf_group_consecutive(Call *call, Groups *groups) {
     groups->runs = (Runs){0};
     Bitmap *starts = &groups->runs.order.run_starts;
     TSF_TRY(tsf_bitmap_take(call, count, starts));
-    tsf_parallel(call, tsf_lanes(call, count / 4, ITEM_GRAIN), count, BLOCK, find_changes, groups);
+    tsf_parallel(call, tsf_lanes(call, count * key_width(&groups->request.keys), STREAM_GRAIN),
+                 count, BLOCK, find_changes, groups);
     tsf_bitmap_count(call, starts);
     return finish_runs(groups);
 }

@@ -1,103 +1,17 @@
+/* Each entry becomes one number, with its set above its last coordinate, by the code that turns a
+ * gather's indices into offsets. In a valid tensor those numbers rise. */
 #include "cpu/dedupe/set_indices.h"
 
-#define LEADING_BIT (UINT64_C(1) << 63)
+#include "cpu/scatter/slices.h"
 
 typedef struct Scan {
     const SetSizeProblem *problem;
     const SetRuns *runs;
-    atomic_int_least64_t first_suspect; /* the first of 64 entries that hold a fault */
+    Addressing at;
+    int shift; /* the bits for the last coordinate */
+    atomic_int_least64_t first_fault;
     atomic_bool sets_fall;
 } Scan;
-
-typedef struct Entry {
-    uint64_t set;
-    uint64_t last; /* coordinate */
-} Entry;
-
-typedef struct Findings {
-    uint64_t starts;
-    bool outside;
-    bool sets_fall;
-    bool stalls; /* an entry fails to come after the one before */
-} Findings;
-
-/* Up to 64 entries, which follow `*previous`. Faults are rare, so they take branches; the starts of
- * sets are not, so they are read off the signs of differences. */
-TSF_INLINE Findings scan_word(Element element, int rank, const int64_t *restrict shape,
-                              const char *indices, int count, Entry *previous) {
-    Findings found = {0};
-    Entry before = *previous;
-    uint64_t signs = 0;
-    uint64_t rises = LEADING_BIT;
-#pragma GCC unroll 2
-    for (int i = 0; i < count; i++) {
-        Entry entry = {0, 0};
-        for (int axis = 0; axis < rank; axis++, indices += element.width) {
-            entry.last = (uint64_t)element_index(element, load_bits(indices, element.width));
-            if (TSF_UNLIKELY(entry.last >= (uint64_t)shape[axis]))
-                return (Findings){.outside = true};
-            if (axis < rank - 1)
-                entry.set = entry.set * (uint64_t)shape[axis] + entry.last;
-        }
-        const uint64_t rise =
-            before.set - entry.set; /* negative at a start, if sets are in order */
-        found.starts = found.starts >> 1 | (rise & LEADING_BIT);
-        signs |= entry.set - before.set;
-        rises &= rise | (before.last - entry.last);
-        before = entry;
-    }
-    *previous = before;
-    found.starts >>= 64 - count;
-    found.sets_fall = signs >= LEADING_BIT;
-    found.stalls = rises == 0;
-    return found;
-}
-
-TSF_INLINE Findings scan_common_word(int width, const SetSizeProblem *problem, const char *indices,
-                                     int count, Entry *previous) {
-    const Element element = {KIND_SIGNED, width};
-    if (problem->rank == 2)
-        return scan_word(element, 2, problem->shape, indices, count, previous);
-    if (problem->rank == 3)
-        return scan_word(element, 3, problem->shape, indices, count, previous);
-    return scan_word(element, problem->rank, problem->shape, indices, count, previous);
-}
-
-static Findings scan_entries(const SetSizeProblem *problem, int64_t begin, int count,
-                             Entry *previous) {
-    const Element element = problem->indices.element;
-    uint64_t buffer[64 * TSF_MAX_RANK];
-    const char *indices =
-        read_view(&problem->indices, begin * problem->rank, (int64_t)count * problem->rank, buffer);
-    if (element.kind == KIND_SIGNED && element.width >= 4)
-        return WITH_INDEX_WIDTH(element.width, scan_common_word, problem, indices, count, previous);
-    return scan_word(element, problem->rank, problem->shape, indices, count, previous);
-}
-
-static void scan_range(void *job, int64_t begin, int64_t end, int lane) {
-    (void)lane;
-    Scan *scan = job;
-    const SetSizeProblem *problem = scan->problem;
-    Entry previous = {UINT64_MAX, 0};
-    if (begin > 0)
-        (void)scan_entries(problem, begin - 1, 1, &previous);
-    bool sets_fall = false;
-    int64_t *noted = scan->runs->sets + begin;
-    for (; begin < end; begin += 64) {
-        const Findings found =
-            scan_entries(problem, begin, (int)min_i64(end - begin, 64), &previous);
-        scan->runs->starts.words[begin / 64] = found.starts;
-        if (begin % BLOCK == 0)
-            scan->runs->block_sets[begin / BLOCK] = noted;
-        for (uint64_t starts = found.starts; starts; starts &= starts - 1)
-            *noted++ = tsf_set_of(problem, begin + __builtin_ctzll(starts));
-        sets_fall |= found.sets_fall;
-        if (found.outside || (problem->validate && (found.sets_fall || found.stalls)))
-            keep_least(&scan->first_suspect, begin);
-    }
-    if (sets_fall)
-        scan->sets_fall = true;
-}
 
 static Fault fault_in(const SetSizeProblem *problem, int64_t entry) {
     const View *indices = &problem->indices;
@@ -120,6 +34,83 @@ static Fault fault_in(const SetSizeProblem *problem, int64_t entry) {
     return (Fault){TSF_FAULT_REPEATED, last, index_at(indices, last)};
 }
 
+/* A last coordinate that does not fit counts as out of range here, and so gets a closer look. */
+static void plan_numbers(Scan *scan) {
+    const SetSizeProblem *problem = scan->problem;
+    Addressing *at = &scan->at;
+    const int last = problem->rank - 1;
+    int64_t sets = 1;
+    for (int axis = 0; axis < last; axis++)
+        sets *= max_i64(problem->shape[axis], 1);
+    scan->shift = 62 - bit_length((uint64_t)sets);
+    at->indices = problem->indices;
+    at->slots = problem->values.layout.count;
+    at->depth = problem->rank;
+    at->wrap_negative = false;
+    tsf_layout_start(&at->origin);
+    tsf_layout_append(&at->origin, at->slots, 0);
+    at->limit[last] = min_i64(problem->shape[last], INT64_C(1) << scan->shift);
+    at->step[last] = 1;
+    int64_t step = INT64_C(1) << scan->shift;
+    for (int axis = last - 1; axis >= 0; axis--) {
+        at->limit[axis] = problem->shape[axis];
+        at->step[axis] = step;
+        step *= max_i64(problem->shape[axis], 1);
+    }
+}
+
+/* Whether any number, with `ignored` bits set, is less than `rise` above the one before. */
+static bool any_fall(const int64_t *numbers, int count, uint64_t ignored, uint64_t rise) {
+    uint64_t signs = 0;
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i++)
+        signs |= ((uint64_t)numbers[i] | ignored) - (uint64_t)numbers[i - 1] - rise;
+    return signs >> 63;
+}
+
+/* Numbers a block of entries, and at numbers[-1] the one before. False if it holds a fault. */
+static bool number_block(Scan *scan, int64_t begin, int count, int64_t *numbers) {
+    const SetSizeProblem *problem = scan->problem;
+    numbers[-1] = -1;
+    const bool is_suspect = (begin > 0 && tsf_slot_offsets(&scan->at, begin - 1, 1, numbers - 1)) ||
+                            tsf_slot_offsets(&scan->at, begin, count, numbers) ||
+                            (problem->validate && any_fall(numbers, count, 0, 1));
+    for (int64_t entry = max_i64(begin - 1, 0); is_suspect && entry < begin + count; entry++) {
+        if (fault_in(problem, entry).kind != TSF_FAULT_NONE) {
+            keep_least(&scan->first_fault, entry);
+            return false;
+        }
+        numbers[entry - begin] = tsf_set_of(problem, entry) << scan->shift;
+    }
+    if (!problem->validate && any_fall(numbers, count, low_bits(scan->shift), 0))
+        scan->sets_fall = true;
+    return true;
+}
+
+static void scan_blocks(void *job, int64_t begin, int64_t end, int lane) {
+    (void)lane;
+    Scan *scan = job;
+    const Bitmap *starts = &scan->runs->starts;
+    int64_t buffer[1 + BLOCK];
+    int64_t *numbers = buffer + 1;
+    int64_t *noted = scan->runs->sets + begin;
+    for (; begin < end; begin += BLOCK) {
+        const int count = block_length(begin, end);
+        uint64_t *bits = starts->words + begin / 64;
+        scan->runs->block_sets[begin / BLOCK] = noted;
+        if (begin > scan->first_fault || !number_block(scan, begin, count, numbers)) {
+            memset(bits, 0, sizeof *bits * (size_t)divide_up(count, 64));
+            continue;
+        }
+        const int found = tsf_mark_changes(starts->kernels, (const char *)numbers, sizeof *numbers,
+                                           count, (uint64_t)numbers[-1], scan->shift, bits);
+        starts->kernels->compress((const char *)numbers, sizeof *numbers, bits, found,
+                                  (char *)noted);
+        for (int i = 0; i < found; i++)
+            *noted++ >>= scan->shift;
+    }
+}
+
 tsf_status tsf_scan_sets(Call *call, const SetSizeProblem *problem, SetRuns *runs) {
     const int64_t count = problem->values.layout.count;
     TSF_TRY(tsf_bitmap_take(call, count, &runs->starts));
@@ -127,13 +118,16 @@ tsf_status tsf_scan_sets(Call *call, const SetSizeProblem *problem, SetRuns *run
     runs->block_sets = tsf_scratch_take(call, runs->starts.blocks, sizeof *runs->block_sets);
     if (!runs->sets || !runs->block_sets)
         return TSF_ERROR_MEMORY;
-    Scan scan = {problem, runs, count, false};
-    tsf_parallel(call, tsf_lanes(call, count, ITEM_GRAIN), count, BLOCK, scan_range, &scan);
-    for (int64_t entry = scan.first_suspect; entry < count; entry++) {
-        const Fault fault = fault_in(problem, entry);
-        if (fault.kind != TSF_FAULT_NONE)
-            return tsf_call_fault(call, fault);
-    }
+    Scan scan;
+    scan.problem = problem;
+    scan.runs = runs;
+    atomic_init(&scan.first_fault, count);
+    atomic_init(&scan.sets_fall, false);
+    plan_numbers(&scan);
+    tsf_parallel(call, tsf_lanes(call, count, ITEM_GRAIN), count, BLOCK, scan_blocks, &scan);
+    const Fault fault = scan.first_fault < count ? fault_in(problem, scan.first_fault) : (Fault){0};
+    if (fault.kind != TSF_FAULT_NONE)
+        return tsf_call_fault(call, fault);
     tsf_bitmap_count(call, &runs->starts);
     runs->in_order = !scan.sets_fall;
     return TSF_OK;

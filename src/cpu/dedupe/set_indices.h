@@ -5,7 +5,7 @@
 #include "cpu/select/bitmap.h"
 
 typedef struct SetRuns {
-    Bitmap starts; /* each entry whose set comes after the one before */
+    Bitmap starts; /* each entry whose set differs from the one before */
     /* The starts' sets, noted while the indices are in the cache, which saves a miss for each
      * later. There is room for every entry, but each range packs its own together and so touches
      * little. */

@@ -83,45 +83,81 @@ static void store_size(const void *self, int64_t start, int64_t size, Call *call
     column_set(column_of(sets->problem->sizes), *sets_from(sets, start), size);
 }
 
-/* Counts runs that together have at most a block of values, if those lie in a narrow range. Each
- * value's stamp is the run that last had it, so there is nothing to clear between runs, and no
- * branch to mispredict at their ends. Not inlined, so that its buffers are off the stack while the
- * other way runs. */
-__attribute__((noinline)) static bool count_by_stamps(const Sets *sets, const int64_t *starts,
-                                                      int runs) {
-    const Keys *source = &sets->segmenter.keys;
+/* Up to a block of values, as distances above the least, in runs that begin at `starts`. */
+typedef struct Tally {
+    const uint32_t *slots;
+    const int64_t *starts;
+    int runs;
+    uint32_t *sizes;
+} Tally;
+
+/* For up to 64 slots, a set is one word. */
+static void tally_in_words(const Kernels *kernels, Tally tally) {
+    const uint32_t *slot = tally.slots;
+    for (int run = 0; run < tally.runs; run++) {
+        uint64_t members = 0;
+        for (const uint32_t *end = tally.slots + (tally.starts[run + 1] - tally.starts[0]);
+             slot < end; slot++)
+            members |= UINT64_C(1) << *slot;
+        tally.sizes[run] = (uint32_t)kernels->count_bits(&members, 1);
+    }
+}
+
+/* Each slot's stamp is the run that last had it, so there is nothing to clear between runs, and no
+ * branch to mispredict at their ends. */
+static void tally_by_stamps(uint32_t slots, Tally tally) {
+    const int64_t first = tally.starts[0];
+    const int64_t count = tally.starts[tally.runs] - first;
+    uint32_t stamps[STAMPS];
+    uint8_t is_start[BLOCK];
+    uint16_t seen[BLOCK + 1]; /* before each value */
+    memset(stamps, 0, sizeof *stamps * slots);
+    memset(is_start, 0, (size_t)count);
+    for (int run = 0; run < tally.runs; run++)
+        is_start[tally.starts[run] - first] = 1;
+    uint32_t stamp = 0;
+    uint32_t total = 0;
+    seen[0] = 0;
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++) {
+        stamp += is_start[i];
+        total += stamps[tally.slots[i]] != stamp;
+        stamps[tally.slots[i]] = stamp;
+        seen[i + 1] = (uint16_t)total;
+    }
+    for (int run = 0; run < tally.runs; run++)
+        tally.sizes[run] = seen[tally.starts[run + 1] - first] - seen[tally.starts[run] - first];
+}
+
+/* Counts runs that together have at most a block of values, if those lie in a narrow range. Not
+ * inlined, so that its buffers are off the stack while the other way runs. */
+__attribute__((noinline)) static bool count_narrow(const Sets *sets, const int64_t *starts,
+                                                   int runs) {
+    const Kernels *kernels = sets->segmenter.keys.kernels;
     const int count = (int)(starts[runs] - starts[0]);
-    uint64_t keys[BLOCK];
+    uint64_t buffer[BLOCK];
+    const KeyBlock keys = tsf_keys_block(&sets->segmenter.keys, starts[0], count, buffer);
     KeyRange range = NO_KEYS;
-    tsf_keys_read(source, starts[0], count, keys);
-    source->kernels->key_range(keys, count, &range);
+    kernels->key_ranges(keys, count, 1, &range);
     if (range.high - range.low >= STAMPS)
         return false;
-
-    uint16_t stamps[STAMPS];
-    uint8_t is_start[BLOCK];
-    uint16_t seen[BLOCK + 1]; /* by the end of each run, counting runs from 1 */
-    memset(stamps, 0, sizeof *stamps * (range.high - range.low + 1));
-    memset(is_start, 0, (size_t)count);
-    for (int run = 0; run < runs; run++)
-        is_start[starts[run] - starts[0]] = 1;
-    seen[0] = 0;
-    for (uint32_t i = 0, run = 0, total = 0; i < (uint32_t)count; i++) {
-        uint16_t *stamp = &stamps[keys[i] - range.low];
-        run += is_start[i];
-        total += *stamp != run;
-        *stamp = (uint16_t)run;
-        seen[run] = (uint16_t)total;
-    }
+    const uint32_t last = (uint32_t)(range.high - range.low);
+    uint32_t slots[BLOCK];
+    uint32_t sizes[BLOCK];
+    kernels->slots(keys, count, range.low, last, slots);
+    if (last < 64)
+        tally_in_words(kernels, (Tally){slots, starts, runs, sizes});
+    else
+        tally_by_stamps(last + 1, (Tally){slots, starts, runs, sizes});
     const int64_t *noted = sets_from(sets, starts[0]);
-    const Column sizes = column_of(sets->problem->sizes);
+    char *out = sets->problem->sizes->view.data;
     for (int run = 0; run < runs; run++)
-        column_set(sizes, noted[run], seen[run + 1] - seen[run]);
+        store_bits(out + noted[run] * (int64_t)sizeof(int32_t), sizeof(int32_t), sizes[run]);
     return true;
 }
 
 static void count_runs(Sets *sets, const int64_t *starts, int runs, int lane) {
-    if (runs == 0 || (starts[runs] - starts[0] <= BLOCK && count_by_stamps(sets, starts, runs)))
+    if (runs == 0 || (starts[runs] - starts[0] <= BLOCK && count_narrow(sets, starts, runs)))
         return;
     for (int run = 0; run < runs; run++)
         tsf_segmenter_run(&sets->segmenter, starts[run], starts[run] + 1, lane);
@@ -136,8 +172,9 @@ static void count_blocks(void *job, int64_t begin, int64_t end, int lane) {
             continue;
         starts[runs] = tsf_bitmap_next(&sets->runs.starts, starts[runs - 1] + 1);
         /* Only the last run can reach past the block. */
-        count_runs(sets, starts, runs - 1, lane);
-        count_runs(sets, starts + runs - 1, 1, lane);
+        const int together = starts[runs] - starts[0] <= BLOCK ? runs : runs - 1;
+        count_runs(sets, starts, together, lane);
+        count_runs(sets, starts + together, runs - together, lane);
     }
 }
 

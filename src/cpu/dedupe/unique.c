@@ -139,7 +139,7 @@ tsf_status tsf_cpu_unique(Call *call, const UniqueProblem *problem) {
     const ValueSource source = value_source(problem, &packing);
     GroupSink sink = {0};
     if (source == VALUES_UNPACKED)
-        TSF_TRY(take_column(call, keys.layout.count, sizeof(uint64_t), &sink.values));
+        TSF_TRY(take_column(call, keys.layout.count, packing.width, &sink.values));
     if (source == VALUES_TAKEN && !problem->index)
         TSF_TRY(take_column(call, keys.layout.count, narrow_width(keys.layout.count), &sink.index));
     Bitmap included;
@@ -153,8 +153,7 @@ tsf_status tsf_cpu_unique(Call *call, const UniqueProblem *problem) {
     if (problem->has_where)
         TSF_TRY(expand(call, &included, &sink, written));
     if (source == VALUES_UNPACKED)
-        tsf_unpack_rows(call, &packing, (const uint64_t *)sink.values.data, written,
-                        &problem->values->view);
+        tsf_unpack_rows(call, &packing, sink.values.data, written, &problem->values->view);
     if (source == VALUES_TAKEN)
         take_first_slices(call, problem, &sink, written);
     else if (problem->values)

@@ -132,7 +132,7 @@ static tsf_status rank_rows(Call *call, const Numbering *numbering, int64_t coun
     const DigitSource source = {count, rows->columns * 8 * rows->element.width, read_row_digits,
                                 numbering};
     Order order;
-    TSF_TRY(tsf_order_items(call, &source, true, &order));
+    TSF_TRY(tsf_order_items(call, &source, &order));
     uint64_t rank = 0;
     for (int64_t place = 0; place < count; place++) {
         const int64_t chosen = order_position(&order, place);

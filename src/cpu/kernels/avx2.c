@@ -47,6 +47,8 @@ TSF_INLINE int test_words(int width, const char *x, int words, RangeTest test, u
         uint64_t outside = 0;
 #pragma GCC unroll 16
         for (int lane = 0; lane < 64; lane += 32 / width, x += 32) {
+            if (lane * width % CACHE_LINE_BYTES == 0)
+                prefetch_stream(x);
             __m256i v = load(x);
             if (width > 1)
                 v ^= greater(width, _mm256_setzero_si256(), v) & flip;
@@ -95,24 +97,12 @@ TSF_INLINE void compress_eight(int width, const char *x, uint8_t byte, char *out
     }
 }
 
-static uint64_t avx2_changes(const uint64_t *words, int shift) {
-    const __m256i compared = splat(8, ~low_bits(shift));
-    uint64_t same = 0;
-#pragma GCC unroll 16
-    for (int i = 0; i < 64; i += 4) {
-        const __m256i difference = (load(words + i) ^ load(words + i + 1)) & compared;
-        same |= lane_bits(8, _mm256_cmpeq_epi64(difference, _mm256_setzero_si256())) << i;
-    }
-    return ~same;
-}
-
 void tsf_kernels_avx2(Kernels *kernels) {
     const Kernels scalar = *kernels;
     use_portable_kernels(kernels, "avx2");
     kernels->test = wordwise_test;
     kernels->positions = bytewise_positions;
     kernels->compress = bytewise_compress;
-    kernels->changes = avx2_changes;
     /* AVX2 has no 64-bit multiply. */
     kernels->hashes = scalar.hashes;
 }

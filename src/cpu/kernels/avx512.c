@@ -33,8 +33,10 @@ TSF_INLINE int test_words(int width, const char *x, int words, RangeTest test, u
     for (int i = 0; i < words; i++) {
         uint64_t inside = 0;
 #pragma GCC unroll 8
-        for (int lane = 0; lane < 64; lane += 64 / width, x += 64)
+        for (int lane = 0; lane < 64; lane += 64 / width, x += 64) {
+            prefetch_stream(x);
             inside |= in_range(width, _mm512_loadu_si512(x), test) << lane;
+        }
         bits[i] = inside ^ invert;
         count += __builtin_popcountll(inside ^ invert);
     }
@@ -72,6 +74,7 @@ TSF_INLINE void compress_by_vectors(int width, const char *x, const uint64_t *bi
     int64_t read = 0;
     for (; done + lanes <= count; read += lanes) {
         const uint64_t chosen = load_bits((const char *)bits + read / 8, lanes / 8);
+        prefetch_stream(x + read * width);
         _mm512_storeu_si512(out + done * width,
                             compressed(width, _mm512_loadu_si512(x + read * width), chosen));
         done += __builtin_popcountll(chosen);
@@ -99,5 +102,5 @@ void tsf_kernels_avx512(Kernels *kernels) {
     kernels->compress = avx512_compress;
     kernels->keys = portable_keys;
     kernels->hashes = portable_hashes;
-    kernels->key_range = portable_key_range;
+    kernels->key_ranges = portable_key_ranges;
 }

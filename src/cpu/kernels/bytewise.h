@@ -44,6 +44,16 @@ TSF_INLINE void compress_by_shuffling(int width, const char *x, const uint64_t *
     const uint8_t *bytes = (const uint8_t *)bits;
     int64_t done = 0;
     int64_t i = 0;
+    while (done + 64 <= count) {
+#pragma GCC unroll 8
+        for (int step = 0; step < 8; step++, i++) {
+            const uint8_t byte = bytes[i];
+            if (8 * step * width % CACHE_LINE_BYTES == 0)
+                prefetch_stream(x + 8 * i * width);
+            compress_eight(width, x + 8 * i * width, byte, out + done * width);
+            done += __builtin_popcount(byte);
+        }
+    }
     for (; done + 8 <= count; i++) {
         const uint8_t byte = bytes[i];
         compress_eight(width, x + 8 * i * width, byte, out + done * width);

@@ -3,8 +3,8 @@
 #ifndef TSF_CPU_KERNELS_PORTABLE_H
 #define TSF_CPU_KERNELS_PORTABLE_H
 
-#include "cpu/kernels/portable_combine.h"
 #include "cpu/kernels/portable_dedupe.h"
+#include "cpu/kernels/portable_scatter.h"
 #include "cpu/kernels/portable_select.h"
 
 static void use_portable_kernels(Kernels *kernels, const char *name) {
@@ -20,8 +20,11 @@ static void use_portable_kernels(Kernels *kernels, const char *name) {
         .keys = portable_keys,
         .elements = portable_elements,
         .hashes = portable_hashes,
-        .key_range = portable_key_range,
-        .changes = portable_changes,
+        .key_ranges = portable_key_ranges,
+        .slots = portable_slots,
+        .cells = portable_cells,
+        .differences = portable_differences,
+        .rank_words = portable_rank_words,
         .ranks = portable_ranks,
         .combine_points = portable_combine_points,
         .combine_rows = portable_combine_rows,

@@ -2,60 +2,87 @@
 #define TSF_CPU_KERNELS_PORTABLE_DEDUPE_H
 
 #include "cpu/kernels.h"
+#include "cpu/prefetch.h"
 
-TSF_INLINE void integer_keys(int width, const char *restrict x, Kind kind, int count,
-                             uint64_t *restrict keys) {
-    const uint64_t flip = kind == KIND_SIGNED ? sign_bit(width) : 0;
-    for (int64_t i = 0; i < count; i++)
-        keys[i] = load_bits(x + i * width, width) ^ flip;
+/* Comparing at the keys' own width lets the compiler fit more of them into a vector. */
+TSF_INLINE bool is_below(int width, uint64_t a, uint64_t b) {
+    return width <= 4 ? (uint32_t)a < (uint32_t)b : a < b;
 }
 
+typedef struct NanKeys {
+    uint64_t first;
+    uint64_t step;
+} NanKeys;
+
 /* element_key without branches, so that it vectorises. */
-TSF_INLINE void float_keys(int width, const char *restrict x, int64_t infinity, int count,
-                           uint64_t nan_key, uint64_t nan_step, uint64_t *restrict keys) {
+TSF_INLINE void float_keys(int width, int key_width, const char *restrict x, uint64_t infinity,
+                           int count, NanKeys nans, char *restrict keys) {
     const uint64_t sign = sign_bit(width);
-    for (int64_t i = 0; i < count; i++) {
-        const uint64_t bits = load_bits(x + i * width, width);
+    for (int i = 0; i < count; i++, x += width, keys += key_width) {
+        const uint64_t bits = load_bits(x, width);
         const uint64_t magnitude = bits & (sign - 1);
         const uint64_t negative = -(bits >> (8 * width - 1));
         const uint64_t key = sign + ((magnitude ^ negative) - negative);
-        const uint64_t is_nan = -(uint64_t)((int64_t)magnitude > infinity);
-        keys[i] = (key & ~is_nan) | ((nan_key + ((uint64_t)i & -nan_step)) & is_nan);
+        const uint64_t is_nan = -(uint64_t)is_below(key_width, infinity, magnitude);
+        const uint64_t nan_key = nans.first + ((uint32_t)i & -(uint32_t)nans.step);
+        store_bits(keys, key_width, (key & ~is_nan) | (nan_key & is_nan));
+    }
+}
+
+TSF_INLINE void encode_keys(int width, int key_width, const char *restrict x, Element element,
+                            int count, NanKeys nans, char *restrict keys) {
+    const uint64_t flip = element.kind == KIND_SIGNED ? sign_bit(width) : 0;
+    TSF_ASSUME(width <= key_width);
+    if (width > 1 && is_float(element)) {
+        float_keys(width, key_width, x, infinity_bits(element), count, nans, keys);
+    } else if (width == 1 && element.kind == KIND_BOOL) {
+        for (int64_t i = 0; i < count; i++)
+            store_bits(keys + i * key_width, key_width, x[i] != 0);
+    } else {
+        for (int64_t i = 0; i < count; i++)
+            store_bits(keys + i * key_width, key_width, load_bits(x + i * width, width) ^ flip);
     }
 }
 
 static inline void portable_keys(const char *x, Element element, int count, uint64_t nan_key,
-                                 uint64_t nan_step, uint64_t *keys) {
-    if (is_float(element)) {
-        WITH_WIDTH(element.width, float_keys, x, (int64_t)infinity_bits(element), count, nan_key,
-                   nan_step, keys);
-    } else if (element.kind == KIND_BOOL) {
-        for (int i = 0; i < count; i++)
-            keys[i] = x[i] != 0;
-    } else {
-        WITH_WIDTH(element.width, integer_keys, x, element.kind, count, keys);
-    }
+                                 uint64_t nan_step, char *keys, int width) {
+    const NanKeys nans = {nan_key, nan_step};
+    if (width == 4)
+        WITH_WIDTH(element.width, encode_keys, 4, x, element, count, nans, keys);
+    else
+        WITH_WIDTH(element.width, encode_keys, 8, x, element, count, nans, keys);
 }
 
-TSF_INLINE void decode_keys(int width, const uint64_t *restrict keys, Element element, int count,
-                            char *restrict out) {
+TSF_INLINE void decode_keys(int width, int key_width, const char *restrict keys, Element element,
+                            int count, char *restrict out) {
     const uint64_t sign = sign_bit(width);
     const uint64_t flip = is_float(element) || element.kind == KIND_SIGNED ? sign : 0;
     const uint64_t negatable = is_float(element) ? UINT64_MAX : 0;
+    TSF_ASSUME(width <= key_width);
     for (int64_t i = 0; i < count; i++) {
-        const uint64_t bits = keys[i] ^ flip;
+        const uint64_t bits = (load_bits(keys + i * key_width, key_width) ^ flip) & all_ones(width);
         const uint64_t negative = -(bits >> (8 * width - 1)) & negatable;
         store_bits(out + i * width, width, ((bits ^ negative) - negative) | (negative & sign));
     }
 }
 
-static inline void portable_elements(const uint64_t *keys, Element element, int count, char *out) {
-    WITH_WIDTH(element.width, decode_keys, keys, element, count, out);
+static inline void portable_elements(const char *keys, int width, Element element, int count,
+                                     char *out) {
+    if (width == 4)
+        WITH_WIDTH(element.width, decode_keys, 4, keys, element, count, out);
+    else
+        WITH_WIDTH(element.width, decode_keys, 8, keys, element, count, out);
 }
 
 TSF_INLINE void hash_keys(int width, KeyBlock keys, int count, uint64_t *restrict out) {
-#pragma GCC unroll 4
-    for (int i = 0; i < count; i++)
+    enum { STRIP = 8 };
+    int64_t i = 0;
+    for (; i + STRIP <= count; i += STRIP) {
+        prefetch_stream(keys.data + i * width);
+        for (int j = 0; j < STRIP; j++)
+            out[i + j] = mix_key(key_at(width, keys, i + j));
+    }
+    for (; i < count; i++)
         out[i] = mix_key(key_at(width, keys, i));
 }
 
@@ -63,39 +90,116 @@ static inline void portable_hashes(KeyBlock keys, int count, uint64_t *out) {
     WITH_WIDTH(keys.width, hash_keys, keys, count, out);
 }
 
-static inline void portable_key_range(const uint64_t *keys, int64_t count, KeyRange *range) {
-    uint64_t low = range->low;
-    uint64_t high = range->high;
+/* Keeps the least and the greatest key in each place of a strip. */
+TSF_INLINE void widen_strip(int width, KeyBlock keys, int64_t begin, int64_t count,
+                            char *restrict lows, char *restrict highs) {
+    const int kept = width <= 4 ? 4 : 8;
     for (int64_t i = 0; i < count; i++) {
-        low = keys[i] < low ? keys[i] : low;
-        high = keys[i] > high ? keys[i] : high;
+        const uint64_t key = key_at(width, keys, begin + i);
+        if (width <= 4) {
+            const uint32_t low = (uint32_t)load_bits(lows + i * kept, kept);
+            const uint32_t high = (uint32_t)load_bits(highs + i * kept, kept);
+            store_bits(lows + i * kept, kept, (uint32_t)key < low ? (uint32_t)key : low);
+            store_bits(highs + i * kept, kept, (uint32_t)key > high ? (uint32_t)key : high);
+        } else {
+            const uint64_t low = load_bits(lows + i * kept, kept);
+            const uint64_t high = load_bits(highs + i * kept, kept);
+            store_bits(lows + i * kept, kept, key < low ? key : low);
+            store_bits(highs + i * kept, kept, key > high ? key : high);
+        }
     }
-    *range = (KeyRange){low, high};
 }
 
-static inline uint64_t portable_changes(const uint64_t *words, int shift) {
-    uint64_t changes = 0;
-    for (int i = 63; i >= 0; i--)
-        changes = 2 * changes + ((words[i + 1] ^ words[i]) > low_bits(shift));
-    return changes;
+/* Works on strips of whole rows, in which each place belongs to one column. */
+TSF_INLINE void widen_ranges(int width, KeyBlock keys, int64_t count, int columns,
+                             KeyRange *ranges) {
+    enum { MAX_STRIP = 2 * MAX_COLUMNS };
+    const int kept = width <= 4 ? 4 : 8;
+    int64_t strip = columns;
+    while (2 * strip <= min_i64(MAX_STRIP, count / 8))
+        strip *= 2;
+    _Alignas(CACHE_LINE_BYTES) char lows[MAX_STRIP * 8];
+    _Alignas(CACHE_LINE_BYTES) char highs[MAX_STRIP * 8];
+    memset(lows, 0xff, (size_t)(strip * kept));
+    memset(highs, 0, (size_t)(strip * kept));
+    for (int64_t begin = 0; begin < count; begin += strip)
+        widen_strip(width, keys, begin, min_i64(strip, count - begin), lows, highs);
+    for (int column = 0; column < columns && count > 0; column++) {
+        KeyRange range = ranges[column];
+        for (int64_t i = column; i < strip; i += columns)
+            range = key_range_union(range, (KeyRange){load_bits(lows + i * kept, kept),
+                                                      load_bits(highs + i * kept, kept)});
+        ranges[column] = range;
+    }
 }
 
-TSF_INLINE void store_ranks(int width, const RankedWord *bitmap, const uint64_t *positions,
-                            const uint16_t *places, int count, int64_t limit, char *restrict out) {
+static inline void portable_key_ranges(KeyBlock keys, int64_t count, int columns,
+                                       KeyRange *ranges) {
+    WITH_WIDTH(keys.width, widen_ranges, keys, count, columns, ranges);
+}
+
+/* The limit applies last, and to a computed value, so it holds even if the keys are changing. */
+TSF_INLINE void find_slots(int width, KeyBlock keys, int count, uint64_t low, uint32_t slots,
+                           uint32_t *restrict out) {
+    for (int64_t i = 0; i < count; i++) {
+        const uint64_t distance = key_at(width, keys, i) - low;
+        const uint32_t narrowed =
+            (uint32_t)distance | (width == 8 && (uint32_t)(distance >> 32) ? UINT32_MAX : 0);
+        out[i] = narrowed < slots ? narrowed : slots;
+    }
+}
+
+static inline void portable_slots(KeyBlock keys, int count, uint64_t low, uint32_t slots,
+                                  uint32_t *out) {
+    WITH_WIDTH(keys.width, find_slots, keys, count, low, slots, out);
+}
+
+TSF_INLINE void find_cells(int width, const char *restrict words, int count, Cells cells,
+                           uint16_t *restrict out) {
+    for (int64_t i = 0; i < count; i++) {
+        const uint64_t word = load_bits(words + i * width, width);
+        const uint64_t distance = is_below(width, word, cells.low) ? 0 : word - cells.low;
+        const uint64_t cell =
+            width == 4 ? (uint32_t)distance >> cells.shift : distance >> cells.shift;
+        out[i] = is_below(width, cell, cells.last) ? (uint16_t)cell : cells.last;
+    }
+}
+
+static inline void portable_cells(const char *words, int width, int count, Cells cells,
+                                  uint16_t *out) {
+    WITH_INDEX_WIDTH(width, find_cells, words, count, cells, out);
+}
+
+static inline void portable_differences(const char *a, const char *b, int bytes,
+                                        char *restrict out) {
+    for (int i = 0; i < bytes; i++)
+        out[i] = (char)(a[i] ^ b[i]);
+}
+
+static inline void portable_rank_words(const uint64_t *bits, int64_t words, int64_t before,
+                                       RankedWord *out) {
+    for (int64_t i = 0; i < words; i++) {
+        out[i] = (RankedWord){bits[i], before};
+        before += __builtin_popcountll(bits[i]);
+    }
+}
+
+TSF_INLINE void store_ranks(int width, const RankedWord *bitmap, const uint32_t *positions,
+                            int count, int64_t limit, char *restrict out) {
 #pragma GCC unroll 2
     for (int64_t i = 0; i < count; i++) {
+        if (i + POINTS_AHEAD < count)
+            __builtin_prefetch(bitmap + positions[i + POINTS_AHEAD] / 64);
         const RankedWord word = bitmap[positions[i] / 64];
         const int64_t rank =
             word.before + __builtin_popcountll(word.bits & low_bits((int)(positions[i] % 64)));
-        store_bits(out + (places ? places[i] : i) * width, width,
-                   (uint64_t)(rank < limit ? rank : -1));
+        store_bits(out + i * width, width, (uint64_t)(rank < limit ? rank : -1));
     }
 }
 
-static inline void portable_ranks(const RankedWord *bitmap, const uint64_t *positions,
-                                  const uint16_t *places, int count, int64_t limit, char *out,
-                                  int width) {
-    WITH_INDEX_WIDTH(width, store_ranks, bitmap, positions, places, count, limit, out);
+static inline void portable_ranks(const RankedWord *bitmap, const uint32_t *positions, int count,
+                                  int64_t limit, char *out, int width) {
+    WITH_INDEX_WIDTH(width, store_ranks, bitmap, positions, count, limit, out);
 }
 
 #endif

@@ -2,6 +2,7 @@
 #define TSF_CPU_KERNELS_PORTABLE_SELECT_H
 
 #include "cpu/kernels.h"
+#include "cpu/prefetch.h"
 
 static inline int portable_count_bits(const uint64_t *bits, int words) {
     int count = 0;
@@ -78,13 +79,13 @@ static inline void portable_compress(const char *x, int width, const uint64_t *b
     WITH_ANY_WIDTH(width, compress_by_walking, x, bits, 0, count, out);
 }
 
-TSF_INLINE void widen_to(int width, const uint16_t *restrict positions, int count, int64_t base,
+TSF_INLINE void widen_to(int width, const uint16_t *restrict positions, int count, uint64_t base,
                          char *restrict out) {
     for (int64_t i = 0; i < count; i++)
-        store_bits(out + i * width, width, (uint64_t)(base + positions[i]));
+        store_bits(out + i * width, width, base + positions[i]);
 }
 
-static inline void portable_widen(const uint16_t *positions, int count, int64_t base, char *out,
+static inline void portable_widen(const uint16_t *positions, int count, uint64_t base, char *out,
                                   int width) {
     WITH_INDEX_WIDTH(width, widen_to, positions, count, base, out);
 }

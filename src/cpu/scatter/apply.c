@@ -1,5 +1,8 @@
 #include "cpu/scatter/apply.h"
 
+/* Up to this many elements, starting a vector loop costs more than listing their offsets. */
+enum { SHORT_SLICE = 4 };
+
 tsf_status tsf_scatter_open(Call *call, Scatter *scatter) {
     const ScatterProblem *problem = scatter->problem;
     TSF_TRY(tsf_results_obtain(call, 0));
@@ -27,6 +30,11 @@ void tsf_scatter_start(Call *call, const Scatter *scatter) {
     if (scatter->problem->target != TSF_TARGET_IN_PLACE)
         tsf_parallel(call, tsf_lanes(call, base->layout.count * base->element.width, STREAM_GRAIN),
                      base->layout.count, CACHE_LINE_BYTES, start_range, (void *)scatter);
+}
+
+int tsf_scatter_starting_lanes(const Call *call, const Scatter *scatter) {
+    const int64_t bytes = scatter->problem->span * scatter->combiner.element.width;
+    return (int)max_i64(scatter->lanes, tsf_lanes(call, bytes, STREAM_GRAIN));
 }
 
 TSF_INLINE void fill_points(int width, char *target, const int64_t *offsets, int count, Fill fill) {
@@ -99,11 +107,30 @@ static void apply_rows(const Scatter *scatter, const Batch *batch) {
         batch->offsets, rows, batch->count, batch->column_end - batch->column_begin);
 }
 
+TSF_INLINE void apply_as_points(int length, const Scatter *scatter, const Batch *batch) {
+    int64_t columns[SHORT_SLICE];
+    int64_t offsets[SLOT_BLOCK * SHORT_SLICE];
+    for (int column = 0; column < length; column++)
+        columns[column] = layout_offset(&scatter->problem->at.slice, column);
+    for (int i = 0; i < batch->count; i++) {
+        for (int column = 0; column < length; column++)
+            offsets[i * length + column] = batch->offsets[i] + columns[column];
+    }
+    scatter->kernels->combine_points(scatter->combiner, scatter->target, offsets, batch->values,
+                                     batch->count * length);
+}
+
 void tsf_scatter_apply(const Scatter *scatter, const Batch *batch) {
     const ScatterProblem *problem = scatter->problem;
     if (problem->at.slice.count == 1)
         scatter->kernels->combine_points(scatter->combiner, scatter->target, batch->offsets,
                                          batch->values, batch->count);
+    else if (problem->at.slice.count == 2 && batch->values)
+        apply_as_points(2, scatter, batch);
+    else if (problem->at.slice.count == 3 && batch->values)
+        apply_as_points(3, scatter, batch);
+    else if (problem->at.slice.count == SHORT_SLICE && batch->values)
+        apply_as_points(SHORT_SLICE, scatter, batch);
     else if (layout_is_contiguous(&problem->at.slice) &&
              (batch->values || layout_is_contiguous(&problem->updates.layout)))
         apply_rows(scatter, batch);

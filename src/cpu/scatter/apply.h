@@ -3,10 +3,11 @@
 #ifndef TSF_CPU_SCATTER_APPLY_H
 #define TSF_CPU_SCATTER_APPLY_H
 
+#include "cpu/partition.h"
 #include "cpu/scatter/slices.h"
 
 /* A slice of up to this many bytes is worth copying along with its offset. */
-enum { NARROW_BYTES = 16 };
+enum { NARROW_BYTES = MAX_CARGO_BYTES };
 
 typedef struct Scatter {
     const ScatterProblem *problem;
@@ -17,6 +18,7 @@ typedef struct Scatter {
     bool resets; /* touched cells start from `identity`, and not from their old values */
     Fill identity;
     char *target; /* once tsf_scatter_open has run */
+    atomic_bool any_skipped;
 } Scatter;
 
 /* Up to SLOT_BLOCK slots, none skipped, and the columns of their slices to work on. */
@@ -37,6 +39,9 @@ tsf_status tsf_scatter_open(Call *call, Scatter *scatter);
 void tsf_scatter_start_range(const Scatter *scatter, int64_t begin, int64_t end);
 void tsf_scatter_start(Call *call, const Scatter *scatter);
 
+/* For a strategy that gives the first values as it goes. */
+int tsf_scatter_starting_lanes(const Call *call, const Scatter *scatter);
+
 typedef void (*BatchFn)(const Scatter *scatter, const Batch *batch);
 void tsf_scatter_reset(const Scatter *scatter, const Batch *batch);
 void tsf_scatter_apply(const Scatter *scatter, const Batch *batch);
@@ -47,11 +52,12 @@ static inline bool splits_by_origin(const Scatter *scatter) {
     return origin->stride[0] != 0 && origin->shape[0] >= scatter->lanes;
 }
 
-/* The strategies. Each checks the indices before it opens the scatter. */
+/* The strategies. None writes to a base in place before it has checked every index. */
 tsf_status tsf_scatter_serially(Call *call, Scatter *scatter);
 tsf_status tsf_scatter_partitioned(Call *call, Scatter *scatter);
 tsf_status tsf_scatter_grouped(Call *call, Scatter *scatter);
 
+bool tsf_scatter_can_partition(const Scatter *scatter);
 int64_t tsf_scatter_partitioned_scratch(const Call *call, int64_t slots);
 int64_t tsf_scatter_grouped_scratch(const Call *call, int64_t slots);
 

@@ -16,6 +16,8 @@ typedef struct Gather {
     Fill fill;
     char *out;
     bool is_cached; /* the data is small enough that prefetching would only add work */
+    bool refuses;   /* a skipped slot ends the work */
+    atomic_bool refused;
 } Gather;
 
 /* For slices that move as one word of `bytes`. With so little else in the loop, the processor has
@@ -90,34 +92,38 @@ static void copy_or_fill_slices(const Gather *gather, int64_t *offsets, int coun
 }
 
 /* Copies the result's elements [begin, end), which lie in one slot. */
-static void copy_part(const Gather *gather, int64_t begin, int64_t end) {
+static void copy_part(Gather *gather, int64_t begin, int64_t end) {
     const int64_t length = gather->slice->count;
     char *out = gather->out + begin * gather->width;
     int64_t offset = 0;
-    if (gather->find(gather->source, begin / length, 1, &offset))
-        tsf_fill(out, gather->width, end - begin, gather->fill);
-    else
+    if (!gather->find(gather->source, begin / length, 1, &offset))
         tsf_copy_strided(gather->data + offset * gather->width, gather->width, gather->slice,
                          begin % length, end - begin, out);
+    else if (gather->refuses)
+        gather->refused = true;
+    else
+        tsf_fill(out, gather->width, end - begin, gather->fill);
 }
 
 /* Ranges are of elements, so that a few wide slices still divide among the lanes. */
 static void copy_range(void *job, int64_t begin, int64_t end, int lane) {
     (void)lane;
-    const Gather *gather = job;
+    Gather *gather = job;
     const int64_t length = gather->slice->count;
     const int64_t whole_begin = divide_up(begin, length);
     const int64_t whole_end = end / length;
     if (begin < whole_begin * length)
         copy_part(gather, begin, min_i64(end, whole_begin * length));
     int64_t offsets[SLOT_BLOCK];
-    for (int64_t slot = whole_begin; slot < whole_end; slot += SLOT_BLOCK) {
+    for (int64_t slot = whole_begin; slot < whole_end && !gather->refused; slot += SLOT_BLOCK) {
         const int count = slot_block_length(slot, whole_end);
         char *out = gather->out + slot * length * gather->width;
-        if (gather->find(gather->source, slot, count, offsets))
-            copy_or_fill_slices(gather, offsets, count, out);
-        else
+        if (!gather->find(gather->source, slot, count, offsets))
             copy_slices(gather, offsets, count, out);
+        else if (gather->refuses)
+            gather->refused = true;
+        else
+            copy_or_fill_slices(gather, offsets, count, out);
     }
     if (whole_begin <= whole_end && whole_end * length < end)
         copy_part(gather, whole_end * length, end);
@@ -135,73 +141,27 @@ static bool find_indexed(const void *source, int64_t begin, int count, int64_t *
     return tsf_slot_offsets(source, begin, count, offsets);
 }
 
-/* Copies the slices of slots [begin, end), whose origins are evenly spaced. */
-TSF_INLINE void pick_words(int index_width, int bytes, const GatherProblem *problem, int64_t begin,
-                           int64_t end) {
-    const Addressing *at = &problem->at;
-    const char *indices = at->indices.data;
-    const char *data = problem->data;
-    char *restrict out = problem->result->view.data;
-    const int64_t origin_step = at->origin.stride[at->origin.rank - 1] * problem->element.width;
-    const int64_t step = at->step[0] * problem->element.width;
-    const uint64_t limit = (uint64_t)at->limit[0];
-    int64_t origin = layout_offset(&at->origin, begin) * problem->element.width;
-#pragma GCC unroll 4
-    for (int64_t i = begin; i < end; i++, origin += origin_step) {
-        uint64_t index = (uint64_t)load_index_once(indices + i * index_width,
-                                                   (Element){KIND_SIGNED, index_width});
-        /* It is negative, or another thread has changed it since the check. */
-        if (TSF_UNLIKELY(index >= limit))
-            index = index + limit < limit ? index + limit : 0;
-        memcpy(out + i * bytes, data + (origin + (int64_t)index * step), (size_t)bytes);
-    }
-}
-
-TSF_INLINE void pick_rows(int bytes, const GatherProblem *problem, int64_t begin, int64_t end) {
-    const Layout *origin = &problem->at.origin;
-    const int64_t row = origin->shape[origin->rank - 1];
-    for (int64_t stop = begin - begin % row + row; begin < end; begin = stop, stop += row)
-        WITH_INDEX_WIDTH(problem->at.indices.element.width, pick_words, bytes, problem, begin,
-                         min_i64(stop, end));
-}
-
-static void pick_range(void *job, int64_t begin, int64_t end, int lane) {
-    (void)lane;
-    const GatherProblem *problem = job;
-    WITH_ANY_WIDTH(problem->at.slice.count * problem->element.width, pick_rows, problem, begin,
-                   end);
-}
-
-/* For a slice of one word, listing its offset would cost as much as copying it. */
-static bool picks_words(const GatherProblem *problem) {
-    const Addressing *at = &problem->at;
-    return !at->skip && has_plain_indices(at, &at->indices) && has_long_rows(&at->origin) &&
-           slice_is_word(&at->slice, problem->element.width);
-}
-
 tsf_status tsf_cpu_gather(Call *call, const GatherProblem *problem) {
     const Addressing *at = &problem->at;
     TSF_TRY(tsf_scratch_declare(call, 0));
     TSF_TRY(tsf_results_obtain(call, 0));
-    TSF_TRY(tsf_check_indices(call, at));
-    if (picks_words(problem)) {
-        tsf_parallel(call, tsf_lanes(call, at->slots, ITEM_GRAIN), at->slots, CACHE_LINE_BYTES,
-                     pick_range, (void *)problem);
-        return TSF_OK;
-    }
+    if (problem->result->view.layout.count == 0)
+        return tsf_check_indices(call, at);
+    if (tsf_can_pick(problem))
+        return tsf_pick(call, problem) ? TSF_OK : tsf_check_indices(call, at);
     const int width = problem->element.width;
-    const bool is_cached =
-        at->depth > 0 && at->limit[0] * llabs(at->step[0]) * width <= CACHED_BYTES;
-    Gather gather = {find_indexed,
-                     at,
-                     problem->data,
-                     width,
-                     &at->slice,
-                     problem->fill,
-                     problem->result->view.data,
-                     is_cached};
+    Gather gather = {.find = find_indexed,
+                     .source = at,
+                     .data = problem->data,
+                     .width = width,
+                     .slice = &at->slice,
+                     .fill = problem->fill,
+                     .out = problem->result->view.data,
+                     .is_cached =
+                         at->depth > 0 && at->limit[0] * llabs(at->step[0]) * width <= CACHED_BYTES,
+                     .refuses = !at->skip};
     run_gather(call, &gather, at->slots);
-    return TSF_OK;
+    return gather.refused ? tsf_check_indices(call, at) : TSF_OK;
 }
 
 typedef struct Listed {
@@ -244,14 +204,14 @@ static bool find_listed(const void *source, int64_t begin, int count, int64_t *o
 void tsf_take_slices(Call *call, const Slices *items, Column positions, int64_t count,
                      int64_t capacity, Fill fill, char *out) {
     const Listed listed = {items, positions, count, capacity};
-    Gather gather = {
-        find_listed,
-        &listed,
-        items->data,
-        items->element.width,
-        &items->inner,
-        fill,
-        out,
-        items->along.count * items->inner.count * items->element.width <= CACHED_BYTES};
+    Gather gather = {.find = find_listed,
+                     .source = &listed,
+                     .data = items->data,
+                     .width = items->element.width,
+                     .slice = &items->inner,
+                     .fill = fill,
+                     .out = out,
+                     .is_cached = items->along.count * items->inner.count * items->element.width <=
+                                  CACHED_BYTES};
     run_gather(call, &gather, items->outer.count * capacity);
 }

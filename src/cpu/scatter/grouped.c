@@ -9,7 +9,7 @@
 enum { COLUMN_BLOCK = 512 };
 
 typedef struct Grouping {
-    const Scatter *scatter;
+    Scatter *scatter;
     int64_t *distances; /* of each slot from the lowest offset; `span` if skipped */
     Order order;
     uint64_t base;
@@ -41,7 +41,8 @@ static void list_distances(void *job, int64_t begin, int64_t end, int lane) {
     for (; begin < end; begin += SLOT_BLOCK) {
         const int count = slot_block_length(begin, end);
         int64_t *distances = grouping->distances + begin;
-        (void)tsf_slot_offsets(&problem->at, begin, count, distances);
+        if (tsf_slot_offsets(&problem->at, begin, count, distances))
+            grouping->scatter->any_skipped = true;
         for (int i = 0; i < count; i++)
             distances[i] = distances[i] == SKIPPED ? problem->span : distances[i] - problem->lowest;
     }
@@ -147,7 +148,7 @@ static void reduce_groups(void *job, int64_t begin, int64_t end, int lane) {
             group.end = tsf_bitmap_next(starts, group.begin + 1);
             const int64_t distance =
                 grouping->order.has_whole_keys
-                    ? (int64_t)(grouping->base + (grouping->order.words[group.begin] >>
+                    ? (int64_t)(grouping->base + (order_word(&grouping->order, group.begin) >>
                                                   grouping->order.position_bits))
                     : grouping->distances[order_position(&grouping->order, group.begin)];
             if (distance == problem->span)
@@ -162,17 +163,18 @@ static void reduce_groups(void *job, int64_t begin, int64_t end, int lane) {
 tsf_status tsf_scatter_grouped(Call *call, Scatter *scatter) {
     const ScatterProblem *problem = scatter->problem;
     const int64_t slots = problem->at.slots;
-    TSF_TRY(tsf_check_indices(call, &problem->at));
     Grouping grouping = {.scatter = scatter,
                          .distances = tsf_scratch_take(call, slots, sizeof(int64_t))};
     if (!grouping.distances)
         return TSF_ERROR_MEMORY;
     tsf_parallel(call, tsf_lanes(call, slots, ITEM_GRAIN), slots, SLOT_BLOCK, list_distances,
                  &grouping);
+    if (scatter->any_skipped)
+        TSF_TRY(tsf_check_indices(call, &problem->at));
     View view;
     view_array(&view, grouping.distances, KEY_ELEMENT, slots);
     const Keys keys = keys_of(call, &view, false);
-    TSF_TRY(tsf_keys_order(call, &keys, true, &grouping.order, &grouping.base));
+    TSF_TRY(tsf_keys_order(call, &keys, &grouping.order, &grouping.base));
     TSF_TRY(tsf_scatter_open(call, scatter));
     tsf_scatter_start(call, scatter);
     tsf_parallel(call, scatter->lanes, slots * divide_up(problem->at.slice.count, COLUMN_BLOCK), 1,

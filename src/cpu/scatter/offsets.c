@@ -1,4 +1,5 @@
 /* From index tuples to checked offsets. */
+#include "cpu/prefetch.h"
 #include "cpu/scatter/slices.h"
 
 TSF_INLINE int64_t wrapped(const Addressing *at, int d, int64_t index) {
@@ -13,32 +14,64 @@ typedef struct Origins {
     int64_t step;
 } Origins;
 
-/* Returns whether any index is out of range. Most calls have none, and no negative index either:
- * for them it does less if not `careful`, and then leaves nonsense if it returns true. */
-TSF_INLINE bool add_tuples(Element element, int depth, bool careful, const Addressing *at,
-                           Origins origins, const char *tuples, int count,
-                           int64_t *restrict offsets) {
+/* Each dimension's limit and step, where the compiler can see that stores leave them alone. */
+typedef struct Dimensions {
     uint64_t limit[TSF_MAX_RANK];
     uint64_t step[TSF_MAX_RANK];
-    uint64_t wrap[TSF_MAX_RANK];
+} Dimensions;
+
+TSF_INLINE void copy_dimensions(int depth, const Addressing *at, Dimensions *dimensions) {
     for (int d = 0; d < depth; d++) {
-        limit[d] = (uint64_t)at->limit[d];
-        step[d] = (uint64_t)at->step[d];
-        wrap[d] = careful && at->wrap_negative ? limit[d] : 0;
+        dimensions->limit[d] = (uint64_t)at->limit[d];
+        dimensions->step[d] = (uint64_t)at->step[d];
     }
-    bool any_skipped = false;
+}
+
+/* Most calls have no index that is negative or out of range. This stops at the first that is, and
+ * returns how many slots it has done. */
+TSF_INLINE int add_plain_tuples(Element element, int depth, bool are_listed, const Addressing *at,
+                                Origins origins, const char *tuples, int count,
+                                int64_t *restrict offsets) {
+    enum { STRIP = 4 };
+    Dimensions dimensions;
+    copy_dimensions(depth, at, &dimensions);
     uint64_t origin = (uint64_t)origins.first;
+    int64_t i = 0;
+    while (i + STRIP <= count) {
+        prefetch_stream(tuples);
 #pragma GCC unroll 4
-    for (int i = 0; i < count; i++, origin += (uint64_t)origins.step) {
-        uint64_t offset = careful && origins.are_listed ? (uint64_t)offsets[i] : origin;
+        for (int j = 0; j < STRIP; j++, i++, origin += (uint64_t)origins.step) {
+            uint64_t offset = are_listed ? (uint64_t)offsets[i] : origin;
+            for (int d = 0; d < depth; d++, tuples += element.width) {
+                const uint64_t index = (uint64_t)load_index_once(tuples, element);
+                if (TSF_UNLIKELY(index >= dimensions.limit[d]))
+                    return (int)i;
+                offset += index * dimensions.step[d];
+            }
+            offsets[i] = (int64_t)offset;
+        }
+    }
+    return (int)i;
+}
+
+/* For the slots from `begin` on. Returns whether any index is out of range. */
+TSF_INLINE bool add_tuples(Element element, int depth, const Addressing *at, Origins origins,
+                           const char *tuples, int begin, int count, int64_t *restrict offsets) {
+    Dimensions dimensions;
+    copy_dimensions(depth, at, &dimensions);
+    const uint64_t wraps = at->wrap_negative ? UINT64_MAX : 0;
+    bool any_skipped = false;
+    for (int64_t i = begin; i < count; i++) {
+        uint64_t offset =
+            (uint64_t)(origins.are_listed ? offsets[i] : origins.first + i * origins.step);
         bool in_range = true;
-        for (int d = 0; d < depth; d++, tuples += element.width) {
-            const int64_t given = load_index_once(tuples, element);
-            const uint64_t index = (uint64_t)given + (wrap[d] & (uint64_t)(given >> 63));
-            if (!careful && TSF_UNLIKELY(index >= limit[d]))
-                return true;
-            in_range &= index < limit[d];
-            offset += index * step[d];
+        for (int d = 0; d < depth; d++) {
+            const int64_t given =
+                load_index_once(tuples + (i * depth + d) * element.width, element);
+            const uint64_t index =
+                (uint64_t)given + (dimensions.limit[d] & wraps & (uint64_t)(given >> 63));
+            in_range &= index < dimensions.limit[d];
+            offset += index * dimensions.step[d];
         }
         offsets[i] = in_range ? (int64_t)offset : SKIPPED;
         any_skipped |= !in_range;
@@ -49,9 +82,11 @@ TSF_INLINE bool add_tuples(Element element, int depth, bool careful, const Addre
 TSF_INLINE bool add_tuples_of(int width, int depth, const Addressing *at, Origins origins,
                               const char *tuples, int count, int64_t *offsets) {
     const Element element = {KIND_SIGNED, width};
-    return (origins.are_listed ||
-            add_tuples(element, depth, false, at, origins, tuples, count, offsets)) &&
-           add_tuples(element, depth, true, at, origins, tuples, count, offsets);
+    const int done =
+        origins.are_listed
+            ? add_plain_tuples(element, depth, true, at, origins, tuples, count, offsets)
+            : add_plain_tuples(element, depth, false, at, origins, tuples, count, offsets);
+    return add_tuples(element, depth, at, origins, tuples, done, count, offsets);
 }
 
 static bool add_any_tuples(Element element, const Addressing *at, Origins origins,
@@ -69,7 +104,7 @@ static bool add_any_tuples(Element element, const Addressing *at, Origins origin
         return WITH_INDEX_WIDTH(element.width, add_tuples_of, 3, at, origins, tuples, count,
                                 offsets);
     default:
-        return add_tuples(element, at->depth, true, at, origins, tuples, count, offsets);
+        return add_tuples(element, at->depth, at, origins, tuples, 0, count, offsets);
     }
 }
 

@@ -1,78 +1,139 @@
 /* Splits the slots by where they land, so that each lane owns some stretches of the target. Each
  * stretch is also given its first values just before its updates, while it is in the cache. */
-#include "cpu/partition.h"
 #include "cpu/scatter/apply.h"
 
-enum { STRETCH_BYTES = 1 << 18, BUCKETS_PER_LANE = 16 };
+enum { STRETCH_BYTES = 1 << 18, BUCKETS_PER_LANE = 16, PACKED_BITS = 32 };
 
-/* The partition's words are the slots' offsets. Its last bucket takes the skipped ones. */
+/* How a slot's update gets to its bucket. */
+typedef enum Carriage {
+    PACKED,  /* in the low bits of its word */
+    CARRIED, /* as cargo */
+    FETCHED  /* from where it lies: the low bits are the slot's place in its chunk */
+} Carriage;
+
+/* A word has a slot's distance from the lowest offset, above its low bits. The last bucket takes
+ * the skipped slots. */
 typedef struct Splitting {
-    const Scatter *scatter;
+    Scatter *scatter;
     Partition partition;
-    bool is_narrow;
-    Cargo cargo;        /* narrow slices themselves, or else each slot's place in its chunk */
-    char *lane_updates; /* room for each lane to read a chunk of narrow slices */
+    Carriage carriage;
+    int low_bits;
+    int stretch_bits;
     bool starts_stretches;
-    atomic_bool any_skipped;
 } Splitting;
+
+bool tsf_scatter_can_partition(const Scatter *scatter) {
+    return bit_length((uint64_t)scatter->problem->span) + CHUNK_BITS < 64;
+}
 
 int64_t tsf_scatter_partitioned_scratch(const Call *call, int64_t slots) {
     return tsf_partition_scratch(call, slots) + tsf_scratch_size(slots, sizeof(uint64_t)) +
-           tsf_scratch_size(slots, NARROW_BYTES) +
-           tsf_scratch_size(partition_lanes(call, slots) * min_i64(slots, CHUNK), NARROW_BYTES);
+           tsf_scratch_size(slots, NARROW_BYTES);
 }
 
-static void partition_chunks(void *job, int64_t begin, int64_t end, int lane) {
-    Splitting *splitting = job;
-    const Partition *partition = &splitting->partition;
+TSF_INLINE void pack_updates(int width, const char *restrict updates, int count, uint64_t lowest,
+                             uint64_t *restrict words) {
+    for (int64_t i = 0; i < count; i++)
+        words[i] = (words[i] - lowest) << PACKED_BITS | load_bits(updates + i * width, width);
+}
+
+static void read_words(const void *owner, int64_t begin, int count, void *out) {
+    const Splitting *splitting = owner;
     const ScatterProblem *problem = splitting->scatter->problem;
-    const int64_t columns = problem->at.slice.count;
-    int64_t *offsets = (int64_t *)partition_staging(partition, lane);
-    Cargo cargo = splitting->cargo;
-    for (int64_t chunk = begin; chunk < end; chunk++) {
-        const int length = chunk_length(partition, chunk);
-        for (int done = 0; done < length; done += SLOT_BLOCK) {
-            if (tsf_slot_offsets(&problem->at, chunk * CHUNK + done,
-                                 slot_block_length(done, length), offsets + done))
-                splitting->any_skipped = true;
-        }
-        if (splitting->is_narrow)
-            cargo.from = read_view(&problem->updates, chunk * CHUNK * columns, length * columns,
-                                   splitting->lane_updates +
-                                       lane * min_i64(partition->count, CHUNK) * cargo.bytes);
-        tsf_partition_chunk(partition, chunk, lane, cargo);
+    const uint64_t lowest = (uint64_t)problem->lowest;
+    uint64_t *words = out;
+    if (tsf_slot_offsets(&problem->at, begin, count, out)) {
+        const uint64_t beyond =
+            lowest + ((uint64_t)(splitting->partition.buckets - 1) << splitting->stretch_bits);
+        for (int i = 0; i < count; i++)
+            words[i] = words[i] == (uint64_t)SKIPPED ? beyond : words[i];
+        splitting->scatter->any_skipped = true;
     }
+    if (splitting->carriage == PACKED) {
+        const int64_t length = problem->at.slice.count;
+        uint32_t buffer[BLOCK];
+        WITH_WIDTH(splitting->scatter->slice_bytes, pack_updates,
+                   read_view(&problem->updates, begin * length, count * length, buffer), count,
+                   lowest, words);
+        return;
+    }
+    for (int i = 0; i < count; i++)
+        words[i] = (words[i] - lowest) << CHUNK_BITS | (uint64_t)(begin % CHUNK + i);
+}
+
+/* Runs are short, so a batch collects several. */
+typedef struct Collection {
+    int count;
+    int64_t offsets[SLOT_BLOCK];
+    union {
+        char values[SLOT_BLOCK * NARROW_BYTES];
+        int64_t slots[SLOT_BLOCK];
+    };
+} Collection;
+
+TSF_INLINE void unpack_updates(int width, const uint64_t *restrict words, int count,
+                               char *restrict values) {
+    for (int64_t i = 0; i < count; i++)
+        store_bits(values + i * width, width, words[i]);
+}
+
+static void collect(const Splitting *splitting, int64_t place, int count, Collection *collection) {
+    const uint64_t *words = (const uint64_t *)splitting->partition.words + place;
+    const int64_t bytes = splitting->scatter->slice_bytes;
+    const int64_t lowest = splitting->scatter->problem->lowest;
+    const int low_bits = splitting->low_bits;
+    int64_t *restrict offsets = collection->offsets + collection->count;
+    for (int i = 0; i < count; i++)
+        offsets[i] = lowest + (int64_t)(words[i] >> low_bits);
+    if (splitting->carriage == PACKED) {
+        WITH_WIDTH(bytes, unpack_updates, words, count,
+                   collection->values + collection->count * bytes);
+    } else if (splitting->carriage == CARRIED) {
+        memcpy(collection->values + collection->count * bytes,
+               splitting->partition.cargo.to + place * bytes, (size_t)(count * bytes));
+    } else {
+        int64_t *restrict slots = collection->slots + collection->count;
+        for (int i = 0; i < count; i++)
+            slots[i] = (place & -CHUNK) + (int64_t)(words[i] % CHUNK);
+    }
+    collection->count += count;
+}
+
+static void flush(const Splitting *splitting, Collection *collection, BatchFn visit) {
+    const Batch batch = {.offsets = collection->offsets,
+                         .values = splitting->carriage == FETCHED ? NULL : collection->values,
+                         .slots = collection->slots,
+                         .count = collection->count,
+                         .column_end = splitting->scatter->problem->at.slice.count};
+    visit(splitting->scatter, &batch);
+    collection->count = 0;
 }
 
 static void visit_bucket(const Splitting *splitting, int bucket, BatchFn visit) {
     const Partition *partition = &splitting->partition;
-    const Scatter *scatter = splitting->scatter;
-    const Cargo cargo = splitting->cargo;
-    int64_t slots[SLOT_BLOCK];
-    Batch batch = {.slots = slots, .column_end = scatter->problem->at.slice.count};
+    Collection collection;
+    collection.count = 0;
     for (int64_t chunk = 0; chunk < partition->chunks; chunk++) {
-        prefetch_next_run(partition, chunk, bucket, partition->words, sizeof(uint64_t));
-        prefetch_next_run(partition, chunk, bucket, cargo.to, cargo.bytes);
-        for (Run run = partition_run(partition, chunk, bucket); run.begin < run.end;
-             run.begin += SLOT_BLOCK) {
-            batch.offsets = (const int64_t *)partition->words + run.begin;
-            batch.count = slot_block_length(run.begin, run.end);
-            if (splitting->is_narrow)
-                batch.values = cargo.to + run.begin * cargo.bytes;
-            else
-                scatter->kernels->widen((const uint16_t *)cargo.to + run.begin, batch.count,
-                                        chunk * CHUNK, (char *)slots, sizeof *slots);
-            visit(scatter, &batch);
+        prefetch_run(partition, chunk + RUNS_AHEAD, bucket, partition->words, sizeof(uint64_t));
+        if (splitting->carriage == CARRIED)
+            prefetch_run(partition, chunk + RUNS_AHEAD, bucket, partition->cargo.to,
+                         (int)splitting->scatter->slice_bytes);
+        for (Run run = partition_run(partition, chunk, bucket); run.begin < run.end;) {
+            const int count = (int)min_i64(run.end - run.begin, SLOT_BLOCK - collection.count);
+            collect(splitting, run.begin, count, &collection);
+            run.begin += count;
+            if (collection.count == SLOT_BLOCK)
+                flush(splitting, &collection, visit);
         }
     }
+    flush(splitting, &collection, visit);
 }
 
 /* The offset of the first whole slice in a bucket. */
 static int64_t stretch_start(const Splitting *splitting, int64_t bucket) {
     const ScatterProblem *problem = splitting->scatter->problem;
     const int64_t length = problem->at.slice.count;
-    return min_i64(divide_up(bucket << splitting->partition.splitter.shift, length) * length,
-                   problem->span);
+    return min_i64(divide_up(bucket << splitting->stretch_bits, length) * length, problem->span);
 }
 
 static void apply_buckets(void *job, int64_t begin, int64_t end, int lane) {
@@ -99,7 +160,7 @@ static bool tiles_result(const ScatterProblem *problem) {
     return tiles;
 }
 
-static int bucket_shift(const Scatter *scatter) {
+static int stretch_bits(const Scatter *scatter) {
     const int64_t span = scatter->problem->span;
     const int width = scatter->combiner.element.width;
     const int64_t wanted =
@@ -109,36 +170,44 @@ static int bucket_shift(const Scatter *scatter) {
     return bit_length((uint64_t)stretch - 1);
 }
 
+static Carriage carriage_for(const Scatter *scatter) {
+    const int64_t bytes = scatter->slice_bytes;
+    if (bytes > NARROW_BYTES)
+        return FETCHED;
+    return (bytes <= 2 || bytes == 4) && scatter->problem->span <= INT32_MAX ? PACKED : CARRIED;
+}
+
 tsf_status tsf_scatter_partitioned(Call *call, Scatter *scatter) {
     const ScatterProblem *problem = scatter->problem;
     const int64_t slots = problem->at.slots;
-    const int lanes = partition_lanes(call, slots);
-    const int shift = bucket_shift(scatter);
-    const int buckets = (int)((problem->span - 1) >> shift) + 1;
     Splitting splitting = {.scatter = scatter,
-                           .is_narrow = scatter->slice_bytes <= NARROW_BYTES,
+                           .carriage = carriage_for(scatter),
+                           .stretch_bits = stretch_bits(scatter),
                            .starts_stretches = tiles_result(problem)};
-    const int bytes = splitting.is_narrow ? (int)scatter->slice_bytes : (int)sizeof(uint16_t);
-    uint64_t *words = tsf_scratch_take(call, slots, sizeof *words);
-    splitting.cargo = (Cargo){NULL, bytes, tsf_scratch_take(call, slots, bytes)};
-    splitting.lane_updates = tsf_scratch_take(call, lanes * min_i64(slots, CHUNK), bytes);
-    if (!words || !splitting.cargo.to || !splitting.lane_updates)
+    splitting.low_bits = splitting.carriage == PACKED ? PACKED_BITS : CHUNK_BITS;
+    const int buckets = (int)((problem->span - 1) >> splitting.stretch_bits) + 1;
+    Partition *partition = &splitting.partition;
+    *partition = (Partition){slots,
+                             buckets + 1,
+                             {read_words, &splitting},
+                             tsf_scratch_take(call, slots, sizeof(uint64_t)),
+                             sizeof(uint64_t),
+                             .shift = splitting.low_bits + splitting.stretch_bits};
+    if (splitting.carriage == CARRIED)
+        partition->cargo = (Cargo){&problem->updates, (int)problem->at.slice.count,
+                                   tsf_scratch_take(call, slots, scatter->slice_bytes)};
+    if (!partition->words || (splitting.carriage == CARRIED && !partition->cargo.to))
         return TSF_ERROR_MEMORY;
-    TSF_TRY(tsf_partition_take(call, slots, buckets + 1, words, &splitting.partition));
-    splitting.partition.splitter =
-        (Splitter){(uint64_t)problem->lowest, shift, (uint64_t)buckets, NULL};
-    tsf_parallel(call, lanes, splitting.partition.chunks, 1, partition_chunks, &splitting);
-    if (splitting.any_skipped)
+    TSF_TRY(tsf_partition(call, partition));
+    if (scatter->any_skipped)
         TSF_TRY(tsf_check_indices(call, &problem->at));
 
     TSF_TRY(tsf_scatter_open(call, scatter));
-    int bucket_lanes = scatter->lanes;
-    if (splitting.starts_stretches)
-        bucket_lanes = (int)max_i64(
-            bucket_lanes,
-            tsf_lanes(call, problem->span * scatter->combiner.element.width, STREAM_GRAIN));
-    else
+    if (!splitting.starts_stretches)
         tsf_scatter_start(call, scatter);
-    tsf_parallel(call, bucket_lanes, buckets, 1, apply_buckets, &splitting);
+    tsf_parallel(call,
+                 splitting.starts_stretches ? tsf_scatter_starting_lanes(call, scatter)
+                                            : scatter->lanes,
+                 buckets, 1, apply_buckets, &splitting);
     return TSF_OK;
 }

@@ -44,6 +44,8 @@ static ScatterStrategy choose_strategy(const Call *call, const Scatter *scatter)
         return SCATTER_SERIAL;
     if (needs_wider_sums(problem))
         return SCATTER_GROUPED;
+    if (!tsf_scatter_can_partition(scatter))
+        return SCATTER_SERIAL;
     if (forced == SCATTER_SERIAL || forced == SCATTER_PARTITIONED)
         return forced;
     const bool is_cached = problem->span * scatter->combiner.element.width <= CACHED_BYTES;

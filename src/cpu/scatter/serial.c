@@ -29,7 +29,7 @@ static int drop_skipped(int64_t *offsets, int count, uint16_t *places) {
     return kept;
 }
 
-static void visit_slots(const Scatter *scatter, Share share, BatchFn visit) {
+static void visit_slots(Scatter *scatter, Share share, BatchFn visit) {
     const ScatterProblem *problem = scatter->problem;
     const int64_t length = problem->at.slice.count;
     int64_t offsets[SLOT_BLOCK];
@@ -42,6 +42,10 @@ static void visit_slots(const Scatter *scatter, Share share, BatchFn visit) {
     for (int64_t begin = share.begin; begin < share.end; begin += SLOT_BLOCK) {
         const int count = slot_block_length(begin, share.end);
         const bool any_skipped = tsf_slot_offsets(&problem->at, begin, count, offsets);
+        if (any_skipped && !problem->at.skip)
+            scatter->any_skipped = true;
+        if (scatter->any_skipped)
+            return;
         Batch batch = {offsets, NULL, kept.slots, count, share.column_begin, share.column_end};
         if (scatter->slice_bytes > NARROW_BYTES) {
             batch.count = drop_skipped(offsets, count, places);
@@ -59,7 +63,7 @@ static void visit_slots(const Scatter *scatter, Share share, BatchFn visit) {
     }
 }
 
-static void scatter_share(const Scatter *scatter, Share share) {
+static void scatter_share(Scatter *scatter, Share share) {
     if (scatter->resets)
         visit_slots(scatter, share, tsf_scatter_reset);
     visit_slots(scatter, share, tsf_scatter_apply);
@@ -67,33 +71,67 @@ static void scatter_share(const Scatter *scatter, Share share) {
 
 static void scatter_columns(void *job, int64_t begin, int64_t end, int lane) {
     (void)lane;
-    const Scatter *scatter = job;
+    Scatter *scatter = job;
     scatter_share(scatter, (Share){0, scatter->problem->at.slots, begin, end});
 }
 
-static void scatter_slots(void *job, int64_t begin, int64_t end, int lane) {
+/* Whether the outermost dimension cuts a new result into stretches, each with its own slots. */
+static bool origins_tile_result(const ScatterProblem *problem) {
+    const Layout *origin = &problem->at.origin;
+    return problem->result && origin->shape[0] * origin->stride[0] == problem->span;
+}
+
+/* Takes places in the outermost dimension. It gives stretches their first values as it comes to
+ * them, so that they are in the cache for their updates. */
+static void scatter_origins(void *job, int64_t begin, int64_t end, int lane) {
+    enum { STRETCH_BYTES = 1 << 14 };
     (void)lane;
-    const Scatter *scatter = job;
-    scatter_share(scatter, (Share){begin, end, 0, scatter->problem->at.slice.count});
+    Scatter *scatter = job;
+    const Addressing *at = &scatter->problem->at;
+    const int64_t slots = at->slots / at->origin.shape[0];
+    const int64_t stride = at->origin.stride[0];
+    const bool starts = origins_tile_result(scatter->problem);
+    const int64_t step =
+        starts ? divide_up(STRETCH_BYTES, stride * scatter->combiner.element.width) : end - begin;
+    for (; begin < end; begin += step) {
+        const int64_t stop = min_i64(begin + step, end);
+        if (starts)
+            tsf_scatter_start_range(scatter, begin * stride, stop * stride);
+        scatter_share(scatter, (Share){begin * slots, stop * slots, 0, at->slice.count});
+    }
+}
+
+static void scatter_by_origin(Call *call, Scatter *scatter) {
+    const ScatterProblem *problem = scatter->problem;
+    int lanes = scatter->lanes;
+    if (origins_tile_result(problem))
+        lanes = tsf_scatter_starting_lanes(call, scatter);
+    else
+        tsf_scatter_start(call, scatter);
+    tsf_parallel(call, lanes, problem->at.origin.shape[0], 1, scatter_origins, scatter);
+}
+
+/* One share for each lane, since each goes through all the indices; and a share of less than a few
+ * cache lines would mostly be contended for. */
+static void scatter_by_column(Call *call, Scatter *scatter) {
+    const int64_t columns = scatter->problem->at.slice.count;
+    const int64_t least = 4 * CACHE_LINE_BYTES / scatter->combiner.element.width;
+    const int64_t share = divide_up(divide_up(columns, scatter->lanes), least) * least;
+    tsf_scatter_start(call, scatter);
+    tsf_parallel(call, scatter->lanes, columns, share, scatter_columns, scatter);
 }
 
 tsf_status tsf_scatter_serially(Call *call, Scatter *scatter) {
     const ScatterProblem *problem = scatter->problem;
-    const Addressing *at = &problem->at;
-    TSF_TRY(tsf_check_indices(call, at));
+    const bool is_idle = problem->updates.layout.count == 0 || problem->span == 0;
+    if (is_idle || problem->target == TSF_TARGET_IN_PLACE)
+        TSF_TRY(tsf_check_indices(call, &problem->at));
     TSF_TRY(tsf_scatter_open(call, scatter));
-    tsf_scatter_start(call, scatter);
-    if (problem->updates.layout.count == 0 || problem->span == 0)
-        return TSF_OK;
-    if (splits_by_origin(scatter)) {
-        tsf_parallel(call, scatter->lanes, at->slots, at->slots / at->origin.shape[0],
-                     scatter_slots, scatter);
-        return TSF_OK;
-    }
-    /* One share for each lane, since each goes through all the indices; and a share of less than a
-     * few cache lines would mostly be contended for. */
-    const int64_t least = 4 * CACHE_LINE_BYTES / scatter->combiner.element.width;
-    const int64_t share = divide_up(divide_up(at->slice.count, scatter->lanes), least) * least;
-    tsf_parallel(call, scatter->lanes, at->slice.count, share, scatter_columns, scatter);
-    return TSF_OK;
+    if (is_idle)
+        tsf_scatter_start(call, scatter);
+    else if (splits_by_origin(scatter))
+        scatter_by_origin(call, scatter);
+    else
+        scatter_by_column(call, scatter);
+    return scatter->any_skipped && problem->result ? tsf_check_indices(call, &problem->at) : TSF_OK;
 }

@@ -9,12 +9,16 @@
 
 enum { SLOT_BLOCK = 1024 };
 
-/* Works out the offsets of up to SLOT_BLOCK slots. Returns whether any is SKIPPED. It checks what
- * it reads, even after tsf_check_indices, since another thread may have changed the indices. */
+/* Works out the offsets of up to a block of slots. Returns whether any is SKIPPED. */
 bool tsf_slot_offsets(const Addressing *at, int64_t begin, int count, int64_t *offsets);
 
-/* Reports the first index out of range, unless those are to be skipped. */
+/* Reports the first index out of range, unless those are to be skipped. It takes a pass, so where
+ * a half-written result does no harm it runs only once a bad index has been met. */
 tsf_status tsf_check_indices(Call *call, const Addressing *at);
+
+/* pick.c: a quicker gather for the simplest problems. False if it met a bad index. */
+bool tsf_can_pick(const GatherProblem *problem);
+bool tsf_pick(Call *call, const GatherProblem *problem);
 
 /* Writes [outer, capacity, inner]: the items at the first `count` positions, then `fill`. */
 void tsf_take_slices(Call *call, const Slices *items, Column positions, int64_t count,

@@ -69,6 +69,15 @@ tsf_status tsf_bitmap_test(Call *call, const View *mask, RangeTest test, Bitmap 
     return TSF_OK;
 }
 
+int tsf_mark_changes(const Kernels *kernels, const char *words, int width, int count,
+                     uint64_t previous, int shift, uint64_t *bits) {
+    char differences[BLOCK * sizeof(uint64_t)];
+    kernels->differences(words, words + width, (count - 1) * width, differences + width);
+    store_bits(differences, width, previous ^ load_bits(words, width));
+    return kernels->test(differences, width, count,
+                         &(RangeTest){.span = low_bits(shift), .negate = true}, bits);
+}
+
 int64_t tsf_bitmap_rank(const Bitmap *bitmap, int64_t position) {
     if (position == bitmap->length)
         return bitmap_total(bitmap);
@@ -89,12 +98,10 @@ static void rank_blocks(void *job, int64_t begin, int64_t end, int lane) {
     (void)lane;
     const Ranking *ranking = job;
     const Bitmap *bitmap = ranking->bitmap;
-    int64_t before = bitmap->before[begin];
+    const int64_t first = begin * BLOCK_WORDS;
     const int64_t stop = min_i64(end * BLOCK_WORDS, divide_up(bitmap->length, 64));
-    for (int64_t i = begin * BLOCK_WORDS; i < stop; i++) {
-        ranking->ranks[i] = (RankedWord){bitmap->words[i], before};
-        before += bitmap->kernels->count_bits(bitmap->words + i, 1);
-    }
+    bitmap->kernels->rank_words(bitmap->words + first, stop - first, bitmap->before[begin],
+                                ranking->ranks + first);
 }
 
 int64_t tsf_ranks_scratch(int64_t length) {

@@ -26,6 +26,11 @@ void tsf_bitmap_count(Call *call, Bitmap *bitmap);
 /* A finished bitmap of the elements that pass. */
 tsf_status tsf_bitmap_test(Call *call, const View *mask, RangeTest test, Bitmap *bitmap);
 
+/* For 1 to BLOCK words: sets a bit for each that differs from the one before, above their lowest
+ * `shift` bits. Returns how many. */
+int tsf_mark_changes(const Kernels *kernels, const char *words, int width, int count,
+                     uint64_t previous, int shift, uint64_t *bits);
+
 /* The number of bits set before `position`, which may be the length. */
 int64_t tsf_bitmap_rank(const Bitmap *bitmap, int64_t position);
 

@@ -3,8 +3,6 @@
  * early, so the later digits of most are never read. */
 #include "cpu/sort/order.h"
 
-#include "cpu/sort/words.h"
-
 enum {
     /* A longer run is worth all the lanes. */
     LONG_RUN = 2 * ITEM_GRAIN,
@@ -14,7 +12,7 @@ enum {
 typedef struct Sorter {
     const DigitSource *source;
     const Order *order;
-    uint64_t *spare;
+    WordSort sort;
 } Sorter;
 
 /* Places whose keys are known to tie in their highest `skipped` bits. */
@@ -35,16 +33,18 @@ TSF_INLINE uint64_t word_of(uint64_t digit, int position_bits, int64_t position)
     return digit << position_bits | (uint64_t)position;
 }
 
-static void read_first_digits(const void *owner, int64_t begin, int count, uint64_t *out) {
+static void read_first_digits(const void *owner, int64_t begin, int count, void *words) {
+    uint64_t *out = words;
     const Tie *tie = owner;
     const DigitSource *source = tie->sorter->source;
     const int position_bits = tie->sorter->order->position_bits;
     source->read(source->owner, &(DigitRequest){NULL, begin, count, 0, digit_bits(tie)}, out);
-    for (int i = 0; i < count && position_bits > 0; i++)
+    for (int i = 0; i < count; i++)
         out[i] = word_of(out[i], position_bits, begin + i);
 }
 
-static void read_later_digits(const void *owner, int64_t begin, int count, uint64_t *out) {
+static void read_later_digits(const void *owner, int64_t begin, int count, void *words) {
+    uint64_t *out = words;
     const Tie *tie = owner;
     const DigitSource *source = tie->sorter->source;
     const Order *order = tie->sorter->order;
@@ -58,9 +58,7 @@ static void read_later_digits(const void *owner, int64_t begin, int count, uint6
 }
 
 static WordSort word_sort(const Tie *tie) {
-    const Order *order = tie->sorter->order;
-    return (WordSort){order->words + tie->begin, tie->sorter->spare + tie->begin,
-                      tie->end - tie->begin, order->position_bits};
+    return sort_part(tie->sorter->sort, tie->begin, tie->end);
 }
 
 static WordSource word_source(const Tie *tie) {
@@ -68,7 +66,7 @@ static WordSource word_source(const Tie *tie) {
 }
 
 static uint64_t digit_at(const Order *order, int64_t place) {
-    return order->words[place] >> order->position_bits;
+    return order_word(order, place) >> order->position_bits;
 }
 
 /* Marks where the digit changes, for a tie's places from `begin + 1` to `end`. Neighbouring ties
@@ -80,13 +78,16 @@ static void mark_changes(void *job, int64_t begin, int64_t end, int lane) {
     end += tie->begin + 1;
     for (int64_t place = tie->begin + begin + 1; place < end;) {
         uint64_t *word = &order->run_starts.words[place / 64];
-        const int64_t stop = min_i64(end, (place | 63) + 1);
-        if (stop - place == 64) {
-            *word =
-                order->run_starts.kernels->changes(order->words + place - 1, order->position_bits);
-            place = stop;
+        const int whole = place % 64 == 0 ? block_length(place, end) / 64 * 64 : 0;
+        if (whole > 0) {
+            const char *words = order->words + place * order->width;
+            (void)tsf_mark_changes(order->run_starts.kernels, words, order->width, whole,
+                                   load_bits(words - order->width, order->width),
+                                   order->position_bits, word);
+            place += whole;
             continue;
         }
+        const int64_t stop = min_i64(end, (place | 63) + 1);
         uint64_t changes = 0;
         for (; place < stop; place++)
             changes |= (uint64_t)(digit_at(order, place - 1) != digit_at(order, place))
@@ -199,26 +200,49 @@ int64_t tsf_order_scratch(const Call *call, int64_t count) {
            tsf_sort_scratch(call, count);
 }
 
-tsf_status tsf_order_items(Call *call, const DigitSource *source, bool with_positions,
-                           Order *order) {
-    const int64_t count = source->count;
-    order->words = tsf_scratch_take(call, count, sizeof *order->words);
+/* Takes the order's memory, and above `*mark` the sort's spare words. */
+static tsf_status start_order(Call *call, int64_t count, Order *order, WordSort *sort,
+                              ScratchMark *mark) {
+    order->words = tsf_scratch_take(call, count, order->width);
     TSF_TRY(tsf_bitmap_take(call, count, &order->run_starts));
-    const ScratchMark mark = tsf_scratch_mark(call);
-    const Sorter sorter = {source, order, tsf_scratch_take(call, count, sizeof *sorter.spare)};
-    if (!order->words || !sorter.spare)
+    *mark = tsf_scratch_mark(call);
+    *sort = (WordSort){
+        kernels_of(call), order->words,        tsf_scratch_take(call, count, order->width), count,
+        order->width,     order->position_bits};
+    if (!sort->words || !sort->spare)
         return TSF_ERROR_MEMORY;
-    order->position_bits = with_positions ? bit_length((uint64_t)count) : 0;
-    order->has_whole_keys = source->key_bits + order->position_bits <= 64;
-
-    const Tie all = {&sorter, 0, count, 0};
     tsf_fill_in_parallel(call, (char *)order->run_starts.words, sizeof(uint64_t),
                          divide_up(count, 64), (Fill){{0, 0}});
     if (count > 0)
         order->run_starts.words[0] = 1;
+    return TSF_OK;
+}
+
+tsf_status tsf_order_items(Call *call, const DigitSource *source, Order *order) {
+    const int64_t count = source->count;
+    order->width = sizeof(uint64_t);
+    order->position_bits = bit_length((uint64_t)count);
+    order->has_whole_keys = source->key_bits + order->position_bits <= 64;
+    Sorter sorter = {.source = source, .order = order};
+    ScratchMark mark;
+    TSF_TRY(start_order(call, count, order, &sorter.sort, &mark));
+    const Tie all = {&sorter, 0, count, 0};
     if (count == 1)
         read_first_digits(&all, 0, 1, order->words);
     TSF_TRY(break_long_tie(call, all));
+    tsf_bitmap_count(call, &order->run_starts);
+    tsf_scratch_restore(call, mark);
+    return TSF_OK;
+}
+
+tsf_status tsf_order_words(Call *call, WordSource source, int64_t count, int width, Order *order) {
+    *order = (Order){.width = width, .has_whole_keys = true};
+    Sorter sorter = {.order = order};
+    ScratchMark mark;
+    TSF_TRY(start_order(call, count, order, &sorter.sort, &mark));
+    TSF_TRY(tsf_sort_in_parallel(call, sorter.sort, source));
+    tsf_parallel(call, tsf_lanes(call, count * width, STREAM_GRAIN), count - 1, BLOCK, mark_changes,
+                 &(Tie){&sorter, 0, count, 0});
     tsf_bitmap_count(call, &order->run_starts);
     tsf_scratch_restore(call, mark);
     return TSF_OK;

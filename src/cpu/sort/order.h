@@ -3,6 +3,7 @@
 #define TSF_CPU_SORT_ORDER_H
 
 #include "cpu/select/bitmap.h"
+#include "cpu/sort/words.h"
 
 /* Asks for a digit of up to a block of keys: `bits` bits, after the highest `skipped`. */
 typedef struct DigitRequest {
@@ -21,7 +22,8 @@ typedef struct DigitSource {
 } DigitSource;
 
 typedef struct Order {
-    uint64_t *words; /* in order: a digit above each item's position */
+    char *words; /* in order: a digit above each item's position */
+    int width;
     int position_bits;
     bool has_whole_keys; /* the digit is the whole key */
     Bitmap run_starts;   /* where the key changes, and place 0 */
@@ -29,12 +31,18 @@ typedef struct Order {
 
 int64_t tsf_order_scratch(const Call *call, int64_t count);
 
-/* Keys of up to 64 bits can be sorted without their positions, which is quicker. */
-tsf_status tsf_order_items(Call *call, const DigitSource *source, bool with_positions,
-                           Order *order);
+tsf_status tsf_order_items(Call *call, const DigitSource *source, Order *order);
 
+/* Sorts keys of 4 or 8 bytes without their positions, which is quicker. */
+tsf_status tsf_order_words(Call *call, WordSource source, int64_t count, int width, Order *order);
+
+static inline uint64_t order_word(const Order *order, int64_t place) {
+    return WITH_INDEX_WIDTH(order->width, word_at, order->words, place);
+}
+
+/* Of an order of items. */
 static inline int64_t order_position(const Order *order, int64_t place) {
-    return (int64_t)(order->words[place] & low_bits(order->position_bits));
+    return (int64_t)(word_at(8, order->words, place) & low_bits(order->position_bits));
 }
 
 #endif

@@ -104,14 +104,22 @@ static void check_results(const Trial *trial) {
     }
 }
 
-void trial_check_refused(Trial *trial, const tsf_context *context) {
+/* A fault in the data may be found while the outputs are being written. */
+static void check_failed(Trial *trial, const tsf_context *context, bool may_have_written) {
     CHECK_CONTAINS(tsf_context_message(context), operator_facts[trial->call.op].name);
     for (int i = 0; i < MAX_INPUTS; i++)
         CHECK(is_untouched(&trial->inputs[i]));
     for (int i = 0; i < MAX_OUTPUTS; i++) {
-        CHECK(is_untouched(&trial->outputs[i].placed));
+        if (may_have_written && trial->outputs[i].placed.image)
+            (void)read_placed(&trial->outputs[i].placed); /* which checks its margins */
+        else
+            CHECK(is_untouched(&trial->outputs[i].placed));
         CHECK(!trial->outputs[i].made.data && !trial->outputs[i].made.shape);
     }
+}
+
+void trial_check_refused(Trial *trial, const tsf_context *context) {
+    check_failed(trial, context, false);
 }
 
 /* The message names the argument, the value, and where in the argument that stands. */
@@ -142,7 +150,7 @@ void trial_check(Trial *trial, tsf_context *context, tsf_status status) {
         CHECK(tsf_context_message(context)[0] == '\0');
         check_results(trial);
     } else {
-        trial_check_refused(trial, context);
+        check_failed(trial, context, true);
         check_fault_message(trial, tsf_context_message(context));
     }
 }

@@ -1,7 +1,7 @@
 /* Overwriting and reducing. One body takes the reduction and the type as arguments, and three
  * nested switches turn each of them into a constant. */
-#ifndef TSF_CPU_KERNELS_PORTABLE_COMBINE_H
-#define TSF_CPU_KERNELS_PORTABLE_COMBINE_H
+#ifndef TSF_CPU_KERNELS_PORTABLE_SCATTER_H
+#define TSF_CPU_KERNELS_PORTABLE_SCATTER_H
 
 #include "core/half.h"
 #include "cpu/kernels.h"
@@ -81,11 +81,14 @@ TSF_INLINE void combine_row(Combiner combiner, char *restrict cells, const char 
 TSF_INLINE void combine_all(int width, tsf_reduce reduce, Kind kind, Combining job) {
     const Combiner combiner = {reduce, {kind, width}};
     if (!job.rows) {
-        for (int64_t i = 0; i < job.count; i++) {
-            if (i + POINTS_AHEAD < job.count)
-                __builtin_prefetch(job.target + job.offsets[i + POINTS_AHEAD] * width, 1);
+        int64_t i = 0;
+#pragma GCC unroll 4
+        for (; i < job.count - POINTS_AHEAD; i++) {
+            __builtin_prefetch(job.target + job.offsets[i + POINTS_AHEAD] * width, 1);
             combine_one(combiner, job.target + job.offsets[i] * width, job.values + i * width);
         }
+        for (; i < job.count; i++)
+            combine_one(combiner, job.target + job.offsets[i] * width, job.values + i * width);
         return;
     }
     const int64_t bytes = job.length * width;
