@@ -102,7 +102,7 @@ typedef struct tsf_tensor {
  * default of every other field, and a null pointer means all defaults. A struct from a newer header
  * is accepted as long as the fields that this library lacks are zero.
  *
- * `index_type` is the type of every index, count and total that a call returns: int32 or int64.
+ * `index_dtype` is the type of every index, count and total that a call returns: int32 or int64.
  * Left zero, it is the type of the caller's buffers for them, or else int64. */
 
 typedef enum tsf_scalar_kind {
@@ -262,7 +262,7 @@ typedef struct tsf_nonzero_options {
     tsf_optional size;
     tsf_scalar fill;    /* default -1 */
     int32_t batch_dims; /* leading dimensions whose items are done apart; fixed-size only */
-    tsf_dtype index_type;
+    tsf_dtype index_dtype;
 } tsf_nonzero_options;
 
 /* The coordinates of the nonzero elements: [batch..., rank, count]. `total` is [batch...]. */
@@ -277,7 +277,7 @@ TSF_API tsf_status tsf_argwhere(tsf_context *context, const tsf_tensor *x,
 
 typedef struct tsf_count_nonzero_options {
     size_t struct_size;
-    tsf_dtype index_type;
+    tsf_dtype index_dtype;
     int32_t reserved; /* zero */
 } tsf_count_nonzero_options;
 
@@ -302,7 +302,7 @@ typedef struct tsf_cond_take_options {
     tsf_optional size;
     tsf_scalar fill; /* for the values; default 0. Indices pad with -1. */
     int32_t batch_dims;
-    tsf_dtype index_type;
+    tsf_dtype index_dtype;
 } tsf_cond_take_options;
 
 /* The elements of `data` where `mask`, of the same shape, passes the test, and their flat indices:
@@ -316,7 +316,7 @@ typedef struct tsf_compress_options {
     tsf_optional axis; /* unset: x is flattened */
     tsf_optional size;
     tsf_scalar fill; /* default 0 */
-    tsf_dtype index_type;
+    tsf_dtype index_dtype;
     int32_t reserved; /* zero */
 } tsf_compress_options;
 
@@ -329,7 +329,7 @@ typedef struct tsf_masked_select_options {
     size_t struct_size;
     tsf_optional size;
     tsf_scalar fill; /* default 0 */
-    tsf_dtype index_type;
+    tsf_dtype index_dtype;
     int32_t reserved; /* zero */
 } tsf_masked_select_options;
 
@@ -355,7 +355,7 @@ typedef struct tsf_unique_options {
     const tsf_tensor *where; /* one bool for each item; false leaves it out */
     tsf_optional size;
     tsf_scalar fill; /* for the values; default -1 for integers, else 0 */
-    tsf_dtype index_type;
+    tsf_dtype index_dtype;
     int32_t reserved; /* zero */
 } tsf_unique_options;
 
@@ -370,7 +370,7 @@ typedef struct tsf_unique_with_pad_options {
     size_t struct_size;
     tsf_scalar pad;             /* default -1 for integers, else 0 */
     const tsf_tensor *row_pads; /* in place of `pad`: x's type; x.shape[:-1], or rank 0 */
-    tsf_dtype index_type;
+    tsf_dtype index_dtype;
     int32_t reserved; /* zero */
 } tsf_unique_with_pad_options;
 
@@ -384,7 +384,7 @@ typedef struct tsf_unique_segments_options {
     size_t struct_size;
     tsf_optional size;
     tsf_scalar fill; /* default -1 for integers, else 0 */
-    tsf_dtype index_type;
+    tsf_dtype index_dtype;
     int32_t reserved; /* zero */
 } tsf_unique_segments_options;
 
@@ -411,7 +411,7 @@ TSF_API tsf_status tsf_set_size(tsf_context *context, const tsf_tensor *indices,
 typedef struct tsf_index_of_options {
     size_t struct_size;
     int32_t rows; /* nonzero: keys is [m, k], x is [..., k], and whole rows are looked up */
-    tsf_dtype index_type;
+    tsf_dtype index_dtype;
 } tsf_index_of_options;
 
 /* For each item of `x`, its first flat position in `keys`, which has x's type, or -1. */

@@ -22,7 +22,7 @@ static tsf_status run_unique(Invocation *call) {
                                         .where = tensor_of(call, ARG_WHERE),
                                         .size = given->size,
                                         .fill = given->fill,
-                                        .index_type = given->index_type};
+                                        .index_dtype = given->index_dtype};
     return tsf_unique(call->context, tensor_of(call, ARG_X), &options, data_output(call, 0),
                       index_output_if(given->return_index, call, 1),
                       index_output_if(given->return_inverse, call, 2),
@@ -78,7 +78,7 @@ static tsf_status run_unique_with_pad(Invocation *call) {
     const tsf_unique_with_pad_options options = {.struct_size = sizeof options,
                                                  .pad = given->fill,
                                                  .row_pads = tensor_of(call, ARG_PAD),
-                                                 .index_type = given->index_type};
+                                                 .index_dtype = given->index_dtype};
     return tsf_unique_with_pad(call->context, tensor_of(call, ARG_X), &options,
                                data_output(call, 0), index_output(call, 1),
                                index_output_if(given->return_total, call, 2));
@@ -97,7 +97,7 @@ static tsf_status run_unique_segments(Invocation *call) {
     const tsf_unique_segments_options options = {.struct_size = sizeof options,
                                                  .size = given->size,
                                                  .fill = given->fill,
-                                                 .index_type = given->index_type};
+                                                 .index_dtype = given->index_dtype};
     return tsf_unique_segments(call->context, tensor_of(call, ARG_VALUES),
                                tensor_of(call, ARG_OFFSETS), &options, data_output(call, 0),
                                index_output(call, 1), index_output(call, 2), index_output(call, 3),
@@ -128,7 +128,7 @@ static const char INDEX_OF_DOC[] =
 static tsf_status run_index_of(Invocation *call) {
     const tsf_index_of_options options = {.struct_size = sizeof options,
                                           .rows = call->options.rows,
-                                          .index_type = call->options.index_type};
+                                          .index_dtype = call->options.index_dtype};
     return tsf_index_of(call->context, tensor_of(call, ARG_X), tensor_of(call, ARG_KEYS), &options,
                         index_output(call, 0));
 }

@@ -58,7 +58,7 @@ typedef struct Options {
     tsf_scalar fill, value; /* a scalar `pad` counts as the fill */
     double eps;
     Dimensions shape;
-    tsf_dtype index_type;
+    tsf_dtype index_dtype;
     int32_t mode, order, out_of_range, reduce;
     bool any_order, distinct_nan, inplace, invert, rows, wrap_negative;
     bool return_counts, return_index, return_inverse, return_total;

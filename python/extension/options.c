@@ -228,7 +228,7 @@ static const struct {
     [ARG_EQUAL_NAN] = {read_opposite, offsetof(Options, distinct_nan)},
     [ARG_FILL] = {read_scalar, offsetof(Options, fill)},
     [ARG_INCLUDE_BASE] = {read_optional_flag, offsetof(Options, include_base)},
-    [ARG_INDEX_DTYPE] = {read_index_type, offsetof(Options, index_type)},
+    [ARG_INDEX_DTYPE] = {read_index_type, offsetof(Options, index_dtype)},
     [ARG_INVERT] = {read_flag, offsetof(Options, invert)},
     [ARG_MODE] = {read_choice, offsetof(Options, mode)},
     [ARG_ORDER] = {read_choice, offsetof(Options, order)},
@@ -262,7 +262,7 @@ bool options_read_target(Invocation *call) {
 
 bool options_read(Invocation *call) {
     if (call->lacks_int64)
-        call->options.index_type = (tsf_dtype){TSF_TYPE_INT, 32, 1};
+        call->options.index_dtype = (tsf_dtype){TSF_TYPE_INT, 32, 1};
     const Signature *signature = &call->callable->signature;
     for (int i = 0; i < signature->count; i++) {
         const Parameter parameter = signature->parameters[i];

@@ -6,7 +6,7 @@ static tsf_nonzero_options nonzero_options(const Options *given) {
                                  .size = given->size,
                                  .fill = given->fill,
                                  .batch_dims = (int32_t)given->batch_dims.value,
-                                 .index_type = given->index_type};
+                                 .index_dtype = given->index_dtype};
 }
 
 static const char NONZERO_DOC[] =
@@ -40,7 +40,7 @@ static const char COUNT_NONZERO_DOC[] =
 
 static tsf_status run_count_nonzero(Invocation *call) {
     const tsf_count_nonzero_options options = {.struct_size = sizeof options,
-                                               .index_type = call->options.index_type};
+                                               .index_dtype = call->options.index_dtype};
     return tsf_count_nonzero(call->context, tensor_of(call, ARG_X), &options,
                              index_output(call, 0));
 }
@@ -65,7 +65,7 @@ static tsf_status run_cond_take(Invocation *call) {
                                            .size = given->size,
                                            .fill = given->fill,
                                            .batch_dims = (int32_t)given->batch_dims.value,
-                                           .index_type = given->index_type};
+                                           .index_dtype = given->index_dtype};
     return tsf_cond_take(call->context, tensor_of(call, ARG_DATA), tensor_of(call, ARG_MASK),
                          &options, data_output(call, 0), index_output(call, 1), total_output(call));
 }
@@ -83,7 +83,7 @@ static tsf_status run_compress(Invocation *call) {
                                           .axis = given->axis,
                                           .size = given->size,
                                           .fill = given->fill,
-                                          .index_type = given->index_type};
+                                          .index_dtype = given->index_dtype};
     return tsf_compress(call->context, tensor_of(call, ARG_CONDITION), tensor_of(call, ARG_X),
                         &options, data_output(call, 0), total_output(call));
 }
@@ -99,7 +99,7 @@ static tsf_status run_masked_select(Invocation *call) {
     const tsf_masked_select_options options = {.struct_size = sizeof options,
                                                .size = given->size,
                                                .fill = given->fill,
-                                               .index_type = given->index_type};
+                                               .index_dtype = given->index_dtype};
     return tsf_masked_select(call->context, tensor_of(call, ARG_X), tensor_of(call, ARG_MASK),
                              &options, data_output(call, 0), total_output(call));
 }

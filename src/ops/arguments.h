@@ -63,11 +63,11 @@ tsf_status tsf_add_index_result(Call *call, const char *name, tsf_output sink, i
                                 const Shape *shape, Result **result);
 
 /* Decides the capacity (OPEN_LENGTH if exact-size) and the index type, and checks the buffers. */
-tsf_status tsf_settle_sized_results(Call *call, tsf_optional size, tsf_dtype index_type,
+tsf_status tsf_settle_sized_results(Call *call, tsf_optional size, tsf_dtype index_dtype,
                                     int64_t *capacity);
 
 /* The same, for an operator with no open dimension. */
-tsf_status tsf_settle_results(Call *call, tsf_dtype index_type);
+tsf_status tsf_settle_results(Call *call, tsf_dtype index_dtype);
 
 /* For an operator that has one output, and so nothing to do without it. */
 tsf_status tsf_check_wanted(Call *call, const Result *result, const char *name);

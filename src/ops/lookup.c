@@ -36,7 +36,7 @@ static tsf_status index_of(Call *call, const tsf_tensor *x, const tsf_tensor *ke
     TSF_TRY(tsf_add_index_result(call, "positions", positions, problem.keys.along.count - 1, &shape,
                                  &problem.positions));
     TSF_TRY(tsf_check_wanted(call, problem.positions, "positions"));
-    TSF_TRY(tsf_settle_results(call, options.index_type));
+    TSF_TRY(tsf_settle_results(call, options.index_dtype));
     return call->backend->lookup(call, &problem);
 }
 

@@ -114,13 +114,13 @@ static tsf_status close_shape(Call *call, Result *result, int64_t capacity) {
     return TSF_OK;
 }
 
-tsf_status tsf_settle_sized_results(Call *call, tsf_optional size, tsf_dtype index_type,
+tsf_status tsf_settle_sized_results(Call *call, tsf_optional size, tsf_dtype index_dtype,
                                     int64_t *capacity) {
     if (size.is_set && size.value < 0)
         return TSF_FAIL(call, TSF_ERROR_VALUE, "size is %" PRId64 ", but must not be negative",
                         size.value);
     *capacity = size.is_set ? size.value : OPEN_LENGTH;
-    TSF_TRY(settle_index_type(call, index_type));
+    TSF_TRY(settle_index_type(call, index_dtype));
     for (int i = 0; i < call->result_count; i++) {
         if (call->results[i].sink.buffer)
             TSF_TRY(adopt_buffer(call, &call->results[i], capacity));
@@ -130,7 +130,7 @@ tsf_status tsf_settle_sized_results(Call *call, tsf_optional size, tsf_dtype ind
     return TSF_OK;
 }
 
-tsf_status tsf_settle_results(Call *call, tsf_dtype index_type) {
+tsf_status tsf_settle_results(Call *call, tsf_dtype index_dtype) {
     int64_t capacity = 0;
-    return tsf_settle_sized_results(call, (tsf_optional){0, 0}, index_type, &capacity);
+    return tsf_settle_sized_results(call, (tsf_optional){0, 0}, index_dtype, &capacity);
 }

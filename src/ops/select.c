@@ -22,8 +22,8 @@ static tsf_status start_problem(Call *call, SelectProblem *problem, const View *
 }
 
 static tsf_status settle(Call *call, SelectProblem *problem, tsf_optional size,
-                         tsf_dtype index_type, int32_t batch_dims) {
-    TSF_TRY(tsf_settle_sized_results(call, size, index_type, &problem->capacity));
+                         tsf_dtype index_dtype, int32_t batch_dims) {
+    TSF_TRY(tsf_settle_sized_results(call, size, index_dtype, &problem->capacity));
     if (batch_dims > 0 && problem->capacity == OPEN_LENGTH)
         return TSF_FAIL(call, TSF_ERROR_VALUE, "batch_dims is %d, which needs size", batch_dims);
     return TSF_OK;
@@ -61,7 +61,7 @@ static tsf_status nonzero(Call *call, const tsf_tensor *tensor, const tsf_nonzer
     TSF_TRY(start_problem(call, &problem, &x->view, options.batch_dims, total));
     problem.interleaved = interleaved;
     TSF_TRY(add_coordinates(call, &problem, &x->view.layout, options.batch_dims, coordinates));
-    TSF_TRY(settle(call, &problem, options.size, options.index_type, options.batch_dims));
+    TSF_TRY(settle(call, &problem, options.size, options.index_dtype, options.batch_dims));
     if (problem.coordinates) {
         Fill fill;
         TSF_TRY(tsf_read_marker(call, "fill", options.fill, problem.coordinates->type, &fill));
@@ -102,7 +102,7 @@ static tsf_status count_nonzero(Call *call, const tsf_tensor *tensor,
     order_by_address(&ordered, &x->view);
     TSF_TRY(start_problem(call, &problem, &ordered, 0, total));
     TSF_TRY(tsf_check_wanted(call, problem.total, "total"));
-    TSF_TRY(settle(call, &problem, tsf_some(0), options.index_type, 0));
+    TSF_TRY(settle(call, &problem, tsf_some(0), options.index_dtype, 0));
     return call->backend->select(call, &problem);
 }
 
@@ -131,7 +131,7 @@ static tsf_status cond_take(Call *call, const tsf_tensor *data_tensor,
     TSF_TRY(add_values(call, &problem, data, options.fill, &shape, values));
     TSF_TRY(tsf_add_index_result(call, "indices", indices, problem.length - 1, &shape,
                                  &problem.coordinates));
-    TSF_TRY(settle(call, &problem, options.size, options.index_type, options.batch_dims));
+    TSF_TRY(settle(call, &problem, options.size, options.index_dtype, options.batch_dims));
     return call->backend->select(call, &problem);
 }
 
@@ -155,7 +155,7 @@ static tsf_status compress(Call *call, const tsf_tensor *condition_tensor, const
     tsf_slices_of(&problem.data, &x->view, begin, end);
     TSF_TRY(add_values(call, &problem, x, options.fill,
                        shape_opened(&shape, &x->view.layout, begin, end), values));
-    TSF_TRY(settle(call, &problem, options.size, options.index_type, 0));
+    TSF_TRY(settle(call, &problem, options.size, options.index_dtype, 0));
 
     const int64_t extent = problem.data.along.count;
     if (problem.capacity != OPEN_LENGTH && problem.length > extent)
@@ -226,7 +226,7 @@ static tsf_status masked_select(Call *call, const tsf_tensor *tensor, const tsf_
     TSF_TRY(start_problem(call, &problem, &views[1], 0, total));
     tsf_slices_of(&problem.data, &views[0], 0, views[0].layout.rank);
     TSF_TRY(add_values(call, &problem, x, options.fill, shape_vector(&shape, OPEN_LENGTH), values));
-    TSF_TRY(settle(call, &problem, options.size, options.index_type, 0));
+    TSF_TRY(settle(call, &problem, options.size, options.index_dtype, 0));
     return call->backend->select(call, &problem);
 }
 

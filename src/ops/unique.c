@@ -42,7 +42,7 @@ static tsf_status unique(Call *call, const tsf_tensor *tensor, const tsf_unique_
     TSF_TRY(tsf_add_index_result(call, "counts", counts, items, &shape, &problem.counts));
     TSF_TRY(
         tsf_add_index_result(call, "total", total, items, shape_scalar(&shape), &problem.total));
-    TSF_TRY(tsf_settle_sized_results(call, options.size, options.index_type, &problem.capacity));
+    TSF_TRY(tsf_settle_sized_results(call, options.size, options.index_dtype, &problem.capacity));
     return call->backend->unique(call, &problem);
 }
 
@@ -85,7 +85,7 @@ static tsf_status unique_with_pad(Call *call, const tsf_tensor *tensor,
     TSF_TRY(tsf_add_result(call, "values", values, x->type, &shape, &problem.values));
     TSF_TRY(tsf_add_index_result(call, "inverse", inverse, problem.length - 1, &shape,
                                  &problem.inverse));
-    TSF_TRY(tsf_settle_results(call, options.index_type));
+    TSF_TRY(tsf_settle_results(call, options.index_dtype));
     return call->backend->unique_padded(call, &problem);
 }
 
@@ -137,7 +137,7 @@ static tsf_status unique_segments(Call *call, const tsf_tensor *tensor,
                                  &problem.inverse));
     TSF_TRY(
         tsf_add_index_result(call, "total", total, length, shape_scalar(&shape), &problem.total));
-    TSF_TRY(tsf_settle_sized_results(call, options.size, options.index_type, &problem.capacity));
+    TSF_TRY(tsf_settle_sized_results(call, options.size, options.index_dtype, &problem.capacity));
     const tsf_status status = call->backend->unique_segments(call, &problem);
     if (call->fault.kind != TSF_FAULT_NONE)
         explain_offset_fault(call, offsets, length);

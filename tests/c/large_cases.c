@@ -122,7 +122,7 @@ TEST(large_selects) {
     const tsf_tensor *x = zeros_then("uint8[" LENGTH "]", 7);
     run(OP_NONZERO, defaults, "+", INPUTS(x));
     check_result(0, "int64[1] " LAST);
-    CHECK_EQUAL(attempt(OP_NONZERO, (Settings){.index_type = INT32}, "+", INPUTS(x)),
+    CHECK_EQUAL(attempt(OP_NONZERO, (Settings){.index_dtype = INT32}, "+", INPUTS(x)),
                 TSF_ERROR_VALUE);
     run(OP_COND_TAKE, defaults, "++", INPUTS(x, x));
     check_result(0, "uint8[1] 7");
@@ -165,7 +165,7 @@ TEST(large_dedupes) {
     const tsf_tensor *few = literal("uint8[2] 7 9");
     run(OP_ISIN, defaults, "+", INPUTS(x, few));
     check_ending(&results[0], last + 1, "bool[2] 0 1");
-    run(OP_INDEX_OF, (Settings){.index_type = INT32}, "+", INPUTS(x, few));
+    run(OP_INDEX_OF, (Settings){.index_dtype = INT32}, "+", INPUTS(x, few));
     check_ending(&results[0], last + 1, "int32[2] -1 0");
     run(OP_SET_SIZE, (Settings){.shape = {2, {last + 1, 2}}}, "+",
         INPUTS(literal("int64[2,2] " LAST " 0 " LAST " 1"), few));

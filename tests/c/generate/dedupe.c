@@ -149,7 +149,7 @@ static void choose_lookup(Choices *choices, Case *call) {
 
 void choose_dedupe(Choices *choices, Case *call) {
     if (call->op != OP_SET_SIZE && call->op != OP_ISIN)
-        call->settings.index_type = choose_index_type(choices);
+        call->settings.index_dtype = choose_index_type(choices);
     if (call->op == OP_UNIQUE)
         choose_unique(choices, call);
     else if (call->op == OP_UNIQUE_WITH_PAD)

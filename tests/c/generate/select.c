@@ -135,7 +135,7 @@ static void choose_masked_select(Choices *choices, Case *call) {
 }
 
 void choose_select(Choices *choices, Case *call) {
-    call->settings.index_type = choose_index_type(choices);
+    call->settings.index_dtype = choose_index_type(choices);
     if (call->op == OP_COND_TAKE)
         choose_cond_take(choices, call);
     else if (call->op == OP_COMPRESS)

@@ -34,7 +34,7 @@ const OperatorFacts operator_facts[OPERATOR_COUNT] = {
 
 static void set_select_options(Options *options, Operator op, const Settings *s) {
     if (op == OP_COUNT_NONZERO)
-        options->count_nonzero.index_type = s->index_type;
+        options->count_nonzero.index_dtype = s->index_dtype;
     else if (op == OP_COND_TAKE)
         options->cond_take = (tsf_cond_take_options){.mode = (int32_t)s->mode,
                                                      .value = s->value,
@@ -42,19 +42,19 @@ static void set_select_options(Options *options, Operator op, const Settings *s)
                                                      .size = s->size,
                                                      .fill = s->fill,
                                                      .batch_dims = s->batch_dims,
-                                                     .index_type = s->index_type};
+                                                     .index_dtype = s->index_dtype};
     else if (op == OP_COMPRESS)
         options->compress = (tsf_compress_options){
-            .axis = s->axis, .size = s->size, .fill = s->fill, .index_type = s->index_type};
+            .axis = s->axis, .size = s->size, .fill = s->fill, .index_dtype = s->index_dtype};
     else if (op == OP_MASKED_SELECT)
         options->masked_select = (tsf_masked_select_options){
-            .size = s->size, .fill = s->fill, .index_type = s->index_type};
+            .size = s->size, .fill = s->fill, .index_dtype = s->index_dtype};
     else
         options->nonzero = (tsf_nonzero_options){.eps = s->eps,
                                                  .size = s->size,
                                                  .fill = s->fill,
                                                  .batch_dims = s->batch_dims,
-                                                 .index_type = s->index_type};
+                                                 .index_dtype = s->index_dtype};
 }
 
 static void set_dedupe_options(Options *options, Operator op, const Settings *s,
@@ -66,17 +66,17 @@ static void set_dedupe_options(Options *options, Operator op, const Settings *s,
                                                .where = extra,
                                                .size = s->size,
                                                .fill = s->fill,
-                                               .index_type = s->index_type};
+                                               .index_dtype = s->index_dtype};
     else if (op == OP_UNIQUE_WITH_PAD)
         options->unique_with_pad = (tsf_unique_with_pad_options){
-            .pad = s->fill, .row_pads = extra, .index_type = s->index_type};
+            .pad = s->fill, .row_pads = extra, .index_dtype = s->index_dtype};
     else if (op == OP_UNIQUE_SEGMENTS)
         options->unique_segments = (tsf_unique_segments_options){
-            .size = s->size, .fill = s->fill, .index_type = s->index_type};
+            .size = s->size, .fill = s->fill, .index_dtype = s->index_dtype};
     else if (op == OP_SET_SIZE)
         options->set_size.any_order = s->any_order;
     else if (op == OP_INDEX_OF)
-        options->index_of = (tsf_index_of_options){.rows = s->rows, .index_type = s->index_type};
+        options->index_of = (tsf_index_of_options){.rows = s->rows, .index_dtype = s->index_dtype};
     else
         options->isin.invert = s->invert;
 }
@@ -179,7 +179,7 @@ void print_case(const Case *call) {
     print_scalar("fill", settings->fill);
     print_scalar("value", settings->value);
     print_nonzero("eps", settings->eps);
-    print_nonzero("index_bits", settings->index_type.bits);
+    print_nonzero("index_bits", settings->index_dtype.bits);
     print_nonzero("batch_dims", settings->batch_dims);
     print_nonzero("mode", settings->mode);
     print_nonzero("order", settings->order);

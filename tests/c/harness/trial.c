@@ -109,7 +109,7 @@ static void omit_what_buffers_imply(const Trial *trial, Settings *settings, Choi
         if (has_open_length(op, i) && choose_one_in(choices, 2))
             settings->size = (tsf_optional){0};
         if (tolower(operator_facts[op].outputs[i]) == 'i' && choose_one_in(choices, 2))
-            settings->index_type = (tsf_dtype){0};
+            settings->index_dtype = (tsf_dtype){0};
     }
 }
 

@@ -56,15 +56,15 @@ static void check_refusal(const Refusal *refusal) {
 TEST(interface_refused_selects) {
     REFUSED(TYPE, "x|complex64", NONZERO, {"complex64[2]"});
     REFUSED(TYPE, "float8", COUNT_NONZERO, {"float8_e4m3[2]"});
-    REFUSED(TYPE, "index|uint8", NONZERO, {"bool[2]"}, {.index_type = UINT8});
+    REFUSED(TYPE, "index|uint8", NONZERO, {"bool[2]"}, {.index_dtype = UINT8});
     REFUSED(VALUE, "eps|-1", NONZERO, {"float32[2]"}, {.eps = -1});
     REFUSED(VALUE, "eps|nan", ARGWHERE, {"float32[2]"}, {.eps = NAN});
     REFUSED(VALUE, "size|-4", NONZERO, {"bool[2]"}, {.size = tsf_some(-4)});
     REFUSED(VALUE, "batch_dims|size", NONZERO, {"bool[2,2]"}, {.batch_dims = 1});
     REFUSED(VALUE, "batch_dims|3", NONZERO, {"bool[2,2]"}, {.size = tsf_some(1), .batch_dims = 3});
-    REFUSED(VALUE, "int32", NONZERO, {"bool[2147483649]"}, {.index_type = INT32});
+    REFUSED(VALUE, "int32", NONZERO, {"bool[2147483649]"}, {.index_dtype = INT32});
     REFUSED(VALUE, "fill|2147483648|int32", NONZERO, {"bool[2]"},
-            {.size = tsf_some(1), .fill = tsf_signed(INT64_C(1) << 31), .index_type = INT32});
+            {.size = tsf_some(1), .fill = tsf_signed(INT64_C(1) << 31), .index_dtype = INT32});
     REFUSED(MEMORY, "too large", NONZERO, {"bool[2,2]"}, {.size = tsf_some(INT64_MAX)});
 
     REFUSED(VALUE, "mask|(3,)|(2,)", COND_TAKE, {"int8[2]", "int8[3]"});
@@ -97,7 +97,7 @@ TEST(interface_refused_dedupes) {
     REFUSED(VALUE, "axis|0", UNIQUE, {"int8[]"}, {.axis = tsf_some(0)});
     REFUSED(TYPE, "where|int8", UNIQUE, {"int8[2]", "int8[2]"});
     REFUSED(VALUE, "where|(3,)", UNIQUE, {"int8[2,3]", "bool[3]"}, {.axis = tsf_some(0)});
-    REFUSED(VALUE, "int32", UNIQUE, {"int8[2147483649]"}, {.index_type = INT32});
+    REFUSED(VALUE, "int32", UNIQUE, {"int8[2147483649]"}, {.index_dtype = INT32});
     REFUSED(VALUE, "x|rank 0", UNIQUE_WITH_PAD, {"int8[]"});
     REFUSED(VALUE, "pad|(3,)", UNIQUE_WITH_PAD, {"int8[2,3]", "int8[3]"});
     REFUSED(TYPE, "pad|int16", UNIQUE_WITH_PAD, {"int8[2,3]", "int16[2]"});

@@ -86,7 +86,7 @@ static void check_bound_grows_with_shape(tsf_context *context, const Case *given
     if (rank > 12)
         return;
     Case call = *given;
-    call.settings.index_type = INT64;
+    call.settings.index_dtype = INT64;
     if (call.op == OP_COMPRESS) /* so that the condition may outgrow x */
         call.settings.size = (tsf_optional){0};
     Trial trial;

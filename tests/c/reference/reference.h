@@ -36,7 +36,7 @@ typedef struct Settings {
     tsf_scalar fill; /* or `pad` */
     tsf_scalar value;
     double eps;
-    tsf_dtype index_type;
+    tsf_dtype index_dtype;
     int batch_dims;
     tsf_mode mode;
     tsf_order order;

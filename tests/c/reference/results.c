@@ -1,7 +1,7 @@
 #include "reference/reference.h"
 
 tsf_dtype index_type_of(const Settings *settings) {
-    return settings->index_type.bits ? settings->index_type : INT64;
+    return settings->index_dtype.bits ? settings->index_dtype : INT64;
 }
 
 Array index_array(const Settings *settings, Shape shape, int64_t fill) {

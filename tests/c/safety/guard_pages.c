@@ -58,7 +58,7 @@ static void check_every_length(tsf_context *context, const Case *unused, Choices
     (void)unused;
     const tsf_dtype type = choose_type(choices, NUMERIC_TYPES);
     Case call = {.op = choose_one_in(choices, 2) ? OP_COND_TAKE : OP_UNIQUE,
-                 .settings = {.index_type = choose_index_type(choices)}};
+                 .settings = {.index_dtype = choose_index_type(choices)}};
     for (int64_t length = 1; length <= 130; length++) {
         call.inputs[0] = choose_mask(choices, type, vector_shape(length));
         if (call.op == OP_COND_TAKE)
