@@ -46,8 +46,8 @@ Tensor = struct(
     byte_offset=c_int64,
 )
 Output = struct(buffer=ctypes.POINTER(Tensor), allocate=c_void_p, user=c_void_p)
-Scalar = struct(kind=c_int32, real=c_double, rest=c_double)
-Optional = struct(is_set=c_int32, value=c_int64)
+Scalar = struct(kind=c_int64, real=c_double, rest=c_double)
+Optional = struct(is_set=c_int64, value=c_int64)
 Allocate = CFUNCTYPE(c_void_p, c_void_p, c_size_t, Device, c_void_p)
 Release = CFUNCTYPE(None, c_void_p, c_void_p, Device, c_void_p)
 

@@ -114,18 +114,18 @@ typedef enum tsf_scalar_kind {
 } tsf_scalar_kind;
 
 typedef struct tsf_scalar {
-    int32_t kind; /* a tsf_scalar_kind, which says which member counts */
+    int64_t kind; /* a tsf_scalar_kind, which says which member counts */
     union {
+        uint8_t bytes[16]; /* first, so that an initialiser which omits the union zeroes it all */
         int64_t signed_value;
         uint64_t unsigned_value;
         double real_value;
-        uint8_t bytes[16];
     } as;
 } tsf_scalar;
 
 /* An integer that may be absent, such as an axis. */
 typedef struct tsf_optional {
-    int32_t is_set;
+    int64_t is_set;
     int64_t value;
 } tsf_optional;
 
@@ -297,6 +297,7 @@ typedef enum tsf_mode {
 typedef struct tsf_cond_take_options {
     size_t struct_size;
     int32_t mode;     /* a tsf_mode */
+    int32_t reserved; /* zero */
     tsf_scalar value; /* default 0 */
     double eps;       /* for EQ and NE on a float mask: a smaller difference counts as equal */
     tsf_optional size;

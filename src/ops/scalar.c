@@ -129,7 +129,8 @@ tsf_status tsf_read_fill(Call *call, const char *name, tsf_scalar scalar, tsf_dt
     if (scalar.kind == TSF_SCALAR_UNSET)
         return TSF_OK;
     if (scalar.kind < 0 || scalar.kind > TSF_SCALAR_BYTES)
-        return TSF_FAIL(call, TSF_ERROR_VALUE, "%s has the unknown kind %d", name, scalar.kind);
+        return TSF_FAIL(call, TSF_ERROR_VALUE, "%s has the unknown kind %" PRId64, name,
+                        scalar.kind);
     Element element;
     (void)tsf_element_of(type, &element);
     const FloatFormat *format = format_of(type);

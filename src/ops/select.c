@@ -115,6 +115,7 @@ static tsf_status cond_take(Call *call, const tsf_tensor *data_tensor,
     SelectProblem problem;
     Shape shape;
     TSF_TRY(tsf_read_options(call, &options, sizeof options, given));
+    TSF_TRY(tsf_check_reserved(call, options.reserved));
     TSF_TRY(tsf_read_input(call, "data", data_tensor, ACCEPT_ANY, &data));
     TSF_TRY(tsf_read_input(call, "mask", mask_tensor, ACCEPT_NUMBERS, &mask));
     const Layout *layout = &data->view.layout;

@@ -90,5 +90,9 @@ TEST(interface_reserved_options_must_be_zero) {
     CHECK_STATUS(context, tsf_isin(context, &x, &x, &options, tsf_output_new(&found)),
                  TSF_ERROR_VALUE);
     CHECK_CONTAINS(tsf_context_message(context), "reserved");
+    const tsf_output none = tsf_output_none();
+    const tsf_cond_take_options test = {.struct_size = sizeof test, .reserved = 1};
+    CHECK_STATUS(context, tsf_cond_take(context, &x, &x, &test, none, none, none), TSF_ERROR_VALUE);
+    CHECK_CONTAINS(tsf_context_message(context), "reserved");
     tsf_context_destroy(context);
 }
