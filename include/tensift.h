@@ -22,11 +22,8 @@
 #define TSF_VERSION_PATCH 0
 
 #define TSF_MAX_RANK 32
-#define TSF_MAX_THREADS 256
 
-#ifndef TSF_API
 #define TSF_API __attribute__((visibility("default")))
-#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -34,7 +31,11 @@ extern "C" {
 
 /* ---- Status ------------------------------------------------------------------------------- */
 
+#ifdef __cplusplus
+typedef enum tsf_status : int32_t { /* so that it can hold a later version's codes */
+#else
 typedef enum tsf_status {
+#endif
     TSF_OK = 0,
     TSF_ERROR_TYPE = 1,       /* an element type that the operator does not take */
     TSF_ERROR_VALUE = 2,      /* a bad shape, option, descriptor or order */
@@ -66,7 +67,7 @@ typedef struct tsf_device {
 } tsf_device;
 
 /* Nonzero if this build has a back end for the device type. It does not look for hardware. */
-TSF_API int tsf_has_backend(tsf_device_type type);
+TSF_API int tsf_has_backend(int32_t device_type);
 
 /* DLPack's codes. Its float8 codes, 7 to 14, are understood too. */
 typedef enum tsf_type_code {
@@ -168,7 +169,7 @@ TSF_API const char *tsf_context_message(const tsf_context *context);
 /* The instruction set of the context's CPU kernels, such as "avx2", in static storage. */
 TSF_API const char *tsf_context_isa(const tsf_context *context);
 
-/* The most threads that a call may use, the caller's included, up to TSF_MAX_THREADS. Zero restores
+/* The most threads that a call may use, the caller's included, up to a limit. Zero restores
  * the default: TENSIFT_NUM_THREADS, or else what affinity and the cgroup quota allow. */
 TSF_API tsf_status tsf_context_set_threads(tsf_context *context, int threads);
 TSF_API int tsf_context_threads(const tsf_context *context);

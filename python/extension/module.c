@@ -56,7 +56,7 @@ static PyObject *set_threads(PyObject *module, PyObject *argument) {
     if (threads < 0)
         return PyErr_Format(PyExc_ValueError, "set_num_threads: n is %S, but must not be negative",
                             argument);
-    contexts_set_threads(threads < TSF_MAX_THREADS ? (int)threads : TSF_MAX_THREADS);
+    contexts_set_threads(threads < INT_MAX ? (int)threads : INT_MAX);
     return Py_NewRef(Py_None); /* newer headers' Py_RETURN_NONE is wrong for 3.11 */
 }
 

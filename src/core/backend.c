@@ -16,6 +16,6 @@ const Backend *tsf_backend_for(int32_t device_type) {
     }
 }
 
-int tsf_has_backend(tsf_device_type type) {
-    return tsf_backend_for((int32_t)type) != NULL;
+int tsf_has_backend(int32_t device_type) {
+    return tsf_backend_for(device_type) != NULL;
 }

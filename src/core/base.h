@@ -9,6 +9,8 @@
 
 #include "tensift.h"
 
+#define TSF_MAX_THREADS 256
+
 /* For a body that its callers specialise by passing constants. */
 #define TSF_INLINE static inline __attribute__((always_inline))
 

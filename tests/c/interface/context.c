@@ -21,7 +21,7 @@ TEST(interface_backends) {
     CHECK(tsf_has_backend(TSF_DEVICE_CPU));
     CHECK(tsf_has_backend(TSF_DEVICE_CUDA_HOST));
     CHECK_EQUAL(tsf_has_backend(TSF_DEVICE_CUDA_MANAGED), tsf_has_backend(TSF_DEVICE_CUDA));
-    CHECK(!tsf_has_backend((tsf_device_type)7));
+    CHECK(!tsf_has_backend(7));
 }
 
 TEST(interface_null_context_is_refused) {
