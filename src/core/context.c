@@ -16,7 +16,8 @@ bool tsf_options_copy(void *copy, size_t size, const void *options) {
     if (!options)
         return true;
     const size_t given = *(const size_t *)options;
-    if (given < sizeof given || given > MAX_OPTIONS_BYTES)
+    /* No struct is as small as a pointer, whose sizeof is an easy slip. */
+    if (given <= sizeof given || given > MAX_OPTIONS_BYTES)
         return false;
     memcpy(copy, options, given < size ? given : size);
     for (size_t i = size; i < given; i++) {
@@ -54,6 +55,11 @@ tsf_status tsf_context_create(const tsf_context_options *options, tsf_context **
     tsf_context *made = host.allocate(host.user, sizeof *made, HOST_DEVICE, NULL);
     if (!made)
         return TSF_ERROR_MEMORY;
+    /* The C library would abort on a misaligned lock. */
+    if ((uintptr_t)made % _Alignof(tsf_context) != 0) {
+        host.release(host.user, made, HOST_DEVICE, NULL);
+        return TSF_ERROR_VALUE;
+    }
     memset(made, 0, sizeof *made);
     made->host_allocator = host;
     made->device_allocator = given.device_allocator;
@@ -74,7 +80,10 @@ void tsf_context_destroy(tsf_context *context) {
 }
 
 const char *tsf_context_message(const tsf_context *context) {
-    return context ? context->message : "the context is null";
+    return context ? context->message
+                   : "the context is null; tsf_context_create needs the options' struct_size, both "
+                     "functions of an allocator, memory from it that is aligned as malloc's, and a "
+                     "kept_scratch of 0 or more";
 }
 
 tsf_status tsf_context_set_threads(tsf_context *context, int threads) {

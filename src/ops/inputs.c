@@ -162,6 +162,9 @@ tsf_status tsf_read_item_axes(Call *call, tsf_optional axis, const Input *input,
 tsf_status tsf_check_range(Call *call, const char *name, int64_t value, int64_t low, int64_t high) {
     if (value >= low && value <= high)
         return TSF_OK;
+    if (low == high)
+        return TSF_FAIL(call, TSF_ERROR_VALUE, "%s is %" PRId64 ", but must be %" PRId64, name,
+                        value, low);
     return TSF_FAIL(call, TSF_ERROR_VALUE, "%s is %" PRId64 ", but must be %" PRId64 " to %" PRId64,
                     name, value, low, high);
 }

@@ -79,7 +79,11 @@ static tsf_status adopt_buffer(Call *call, Result *result, int64_t *capacity) {
     Shape shape;
     shape_prefix(&shape, &result->view.layout, result->view.layout.rank);
     if (result->open_axis >= 0) {
-        if (*capacity == OPEN_LENGTH && buffer.layout.rank == shape.rank)
+        if (buffer.layout.rank != shape.rank)
+            return TSF_FAIL(
+                call, TSF_ERROR_VALUE, "%s has shape %s, but must be %d-D", result->name,
+                tsf_shape_text(buffer.layout.shape, buffer.layout.rank).text, shape.rank);
+        if (*capacity == OPEN_LENGTH)
             *capacity = buffer.layout.shape[result->open_axis];
         shape.dims[result->open_axis] = *capacity;
     }

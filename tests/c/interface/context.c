@@ -66,6 +66,26 @@ TEST(interface_bad_context_options) {
     CHECK_EQUAL(ledger.live_bytes, 0);
 }
 
+static void *allocate_misaligned(void *user, size_t bytes, tsf_device device, void *stream) {
+    (void)user, (void)device, (void)stream;
+    return (char *)test_memory((int64_t)bytes + 1, 1) + 1;
+}
+
+static void count_release(void *user, void *memory, tsf_device device, void *stream) {
+    (void)memory, (void)device, (void)stream;
+    ++*(int *)user;
+}
+
+TEST(interface_misaligned_allocator_is_refused) {
+    int releases = 0;
+    const tsf_context_options options = {
+        .struct_size = sizeof options,
+        .host_allocator = {allocate_misaligned, count_release, &releases}};
+    check_creation_fails(&options, TSF_ERROR_VALUE);
+    CHECK_EQUAL(releases, 1);
+    CHECK_CONTAINS(tsf_context_message(NULL), "aligned");
+}
+
 static tsf_context *create_under(const char *variable, const char *value) {
     CHECK(setenv(variable, value, 1) == 0);
     tsf_context *context = NULL;

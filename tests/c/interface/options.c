@@ -17,7 +17,7 @@ static void check_older(tsf_context *context, const Case *call, Choices *choices
     Trial trial;
     trial_start(&trial, call, ANY_DELIVERY, choices);
     size_t bytes = trial.options.struct_size;
-    while (bytes > sizeof(size_t) && ((const uint8_t *)&trial.options)[bytes - 1] == 0)
+    while (bytes > 2 * sizeof(size_t) && ((const uint8_t *)&trial.options)[bytes - 1] == 0)
         bytes--;
     trial.arguments.options = resized_options(&trial.options, (bytes + 7) / 8 * 8);
     trial_check(&trial, context, invoke(context, &trial.arguments));
@@ -48,7 +48,7 @@ TEST(interface_newer_options_must_leave_unknown_fields_zero) {
 }
 
 static void check_impossible_size(tsf_context *context, const Case *call, Choices *choices) {
-    static const size_t sizes[] = {0, sizeof(size_t) - 1, 1 << 20, SIZE_MAX};
+    static const size_t sizes[] = {0, sizeof(size_t) - 1, sizeof(void *), 1 << 20, SIZE_MAX};
     Trial trial;
     trial_start(&trial, call, ANY_DELIVERY, choices);
     trial.options.struct_size = CHOOSE_FROM(choices, sizes);

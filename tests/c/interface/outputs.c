@@ -82,6 +82,15 @@ TEST(interface_buffers_that_do_not_fit) {
         CHECK_EQUAL(memory[i], 0);
 }
 
+TEST(interface_buffer_of_the_wrong_rank) {
+    tsf_context *context = create_context_with_threads(1);
+    const tsf_tensor x = TENSOR(NULL, INT64, 0);
+    CHECK_STATUS(context, tsf_nonzero(context, &x, NULL, tsf_output_into(&x), tsf_output_none()),
+                 TSF_ERROR_VALUE);
+    CHECK_CONTAINS(tsf_context_message(context), "coordinates has shape (0,), but must be 2-D");
+    tsf_context_destroy(context);
+}
+
 TEST(interface_an_only_result_must_be_wanted) {
     tsf_context *context = create_context_with_threads(1);
     const tsf_tensor x = TENSOR(NULL, INT64, 0);
