@@ -1,16 +1,26 @@
 /* tensift: select, dedupe, scatter and gather for tensors, on the CPU and on CUDA.
  *
- * This is the whole C interface. docs/operators.md defines what each operator computes, and
- * docs/c-guide.md shows the calls at work. These rules hold for every function:
+ * This is the whole C interface, and it only ever grows. docs/operators.md defines what each
+ * operator computes, and docs/c-guide.md shows the calls at work. These rules hold for every
+ * function, unless its own comment says otherwise:
  *
- * Arguments  Operators take the context, the inputs, the options, then the outputs. The library
- *            keeps no pointer to any of them after it returns.
+ * Arguments  Operators take the context, the inputs, the options, then the outputs.
+ * Ownership  Every pointer stays the caller's, and the library keeps none after it returns.
+ *            Inputs are only read.
  * Devices    The tensors of a call share one device, which picks the back end. On a GPU the work
- *            is queued on the context's stream, and may still be running when the call returns.
- * Errors     A status other than TSF_OK leaves a message in the context. A call refused for its
- *            arguments or their data has written to no output and to no in-place target.
- * Threads    A context serves one call at a time. Contexts share nothing. A call, and each task
- *            that it gives a host's threads, may use 192 KiB of stack. */
+ *            is queued on the context's stream, and may still be using the tensors' data, though
+ *            not their descriptors, after the call returns.
+ * Threads    A context serves one call at a time, from any thread, and its callbacks must not
+ *            use it for another. Contexts are independent, and a function that takes none is safe
+ *            anywhere. A call, and each task that it gives a host's threads, may use 192 KiB of
+ *            stack. Callbacks must return: no longjmp, and no C++ exception.
+ * Errors     Any operator can fail with TSF_ERROR_TYPE, _VALUE, _MEMORY, _WORKSPACE or _DEVICE,
+ *            and one that "waits" also with _WOULD_WAIT. Errors in the data are listed with each.
+ *            A failure leaves a message in the context, which stays usable, and leaks nothing.
+ *            A call refused for its arguments has written nothing. After any other failure the
+ *            outputs' contents are unspecified, but an in-place target is unchanged unless the
+ *            device itself failed. A null context is TSF_ERROR_VALUE where there is a status to
+ *            return, and otherwise harmless. */
 #ifndef TENSIFT_H
 #define TENSIFT_H
 
@@ -36,14 +46,20 @@ typedef enum tsf_status : int32_t { /* so that it can hold a later version's cod
 #else
 typedef enum tsf_status {
 #endif
-    TSF_OK = 0,
-    TSF_ERROR_TYPE = 1,       /* an element type that the operator does not take */
-    TSF_ERROR_VALUE = 2,      /* a bad shape, option, descriptor or order */
-    TSF_ERROR_INDEX = 3,      /* an index out of range */
-    TSF_ERROR_MEMORY = 4,     /* an allocation failed, or a result is too large to address */
-    TSF_ERROR_WORKSPACE = 5,  /* the workspace is smaller than its query says */
-    TSF_ERROR_WOULD_WAIT = 6, /* the call must wait for the GPU, but the stream is capturing */
-    TSF_ERROR_DEVICE = 7      /* no back end for the device, or its runtime failed */
+                                    TSF_OK = 0,
+                                    TSF_ERROR_TYPE =
+                                        1, /* an element type that the operator does not take */
+                                    TSF_ERROR_VALUE =
+                                        2, /* a bad shape, option, descriptor or order */
+                                    TSF_ERROR_INDEX = 3,  /* an index out of range */
+                                    TSF_ERROR_MEMORY = 4, /* an allocation failed, or a result is
+                                                             too large to address */
+                                    TSF_ERROR_WORKSPACE =
+                                        5, /* the workspace is smaller than its query says */
+                                    TSF_ERROR_WOULD_WAIT = 6, /* the call must wait for the GPU, but
+                                                                 the stream is capturing */
+                                    TSF_ERROR_DEVICE =
+                                        7 /* no back end for the device, or its runtime failed */
 } tsf_status;
 
 /* A few words on a status, in static storage. */
@@ -63,10 +79,10 @@ typedef enum tsf_device_type {
 
 typedef struct tsf_device {
     int32_t device_type; /* a tsf_device_type */
-    int32_t device_id;
+    int32_t device_id;   /* the GPU's number; ignored for the CPU */
 } tsf_device;
 
-/* Nonzero if this build has a back end for the device type. It does not look for hardware. */
+/* Nonzero if this build has a back end for that tsf_device_type. It does not look for hardware. */
 TSF_API int tsf_has_backend(int32_t device_type);
 
 /* DLPack's codes. Its float8 codes, 7 to 14, are understood too. */
@@ -84,24 +100,27 @@ typedef enum tsf_type_code {
 typedef struct tsf_dtype {
     uint8_t code; /* a tsf_type_code */
     uint8_t bits;
-    uint16_t lanes;
+    uint16_t lanes; /* 1 for a number; a type with more can only be moved */
 } tsf_dtype;
 
-/* Has the layout of DLPack's DLTensor. It describes memory and owns none. */
+/* Has the layout of DLPack's DLTensor. It describes memory and owns none. No field but `strides`
+ * and `byte_offset` has a useful zero: in particular, the CPU is not device type 0. */
 typedef struct tsf_tensor {
     void *data; /* at any alignment; may be null if there are no elements */
     tsf_device device;
-    int32_t ndim;
+    int32_t ndim; /* the rank: 0 to TSF_MAX_RANK */
     tsf_dtype dtype;
-    int64_t *shape;       /* in host memory */
+    int64_t *shape;       /* in host memory, like `strides`; may be null at rank 0 */
     int64_t *strides;     /* in elements, of any sign; null means row-major */
     uint64_t byte_offset; /* from `data` to the first element */
 } tsf_tensor;
 
 /* ---- Options ------------------------------------------------------------------------------
  * Each options struct starts with `struct_size`, which the caller sets to its sizeof. Zero is the
- * default of every other field, and a null pointer means all defaults. A struct from a newer header
- * is accepted as long as the fields that this library lacks are zero.
+ * default of every other field, and a null pointer means all defaults. Later versions append
+ * fields, and may give a `reserved` one a name and a use, so leave those out of initialisers. A
+ * struct from a newer header is accepted as long as the fields that this library lacks are zero.
+ * That test reads every byte, which is why no struct here has padding.
  *
  * `index_dtype` is the type of every index, count and total that a call returns: int32 or int64.
  * Left zero, it is the type of the caller's buffers for them, or else int64. */
@@ -130,6 +149,8 @@ typedef struct tsf_optional {
     int64_t value;
 } tsf_optional;
 
+/* Set such fields with these, as in `.axis = tsf_some(1)`. C also compiles `.axis = 1`, with at
+ * most a warning of missing braces, but that sets the tag and leaves the value zero. */
 TSF_API tsf_scalar tsf_signed(int64_t value);
 TSF_API tsf_scalar tsf_unsigned(uint64_t value);
 TSF_API tsf_scalar tsf_real(double value);
@@ -140,9 +161,9 @@ TSF_API tsf_optional tsf_some(int64_t value);
 typedef struct tsf_context tsf_context;
 
 /* Both functions are called on the calling thread, and both must be set or neither. `allocate`
- * returns null on failure, and is never asked for zero bytes. On a GPU, `release` comes while work
- * on `stream` may still use the memory, so it must be ordered on that stream, as cudaFreeAsync is.
- */
+ * returns memory aligned as malloc's, or null on failure, and is never asked for zero bytes.
+ * `release` is never given null. On a GPU it comes while work on `stream` may still use the memory,
+ * so it must be ordered on that stream, as cudaFreeAsync is. */
 typedef struct tsf_allocator {
     void *(*allocate)(void *user, size_t bytes, tsf_device device, void *stream);
     void (*release)(void *user, void *memory, tsf_device device, void *stream);
@@ -156,36 +177,41 @@ typedef struct tsf_context_options {
     tsf_optional kept_scratch;      /* most host bytes to keep between calls; default 256 MiB */
 } tsf_context_options;
 
-/* Makes a context, and starts no thread. It reads TENSIFT_NUM_THREADS and TENSIFT_ISA.
- * On failure `*context` is null. */
+/* Makes a context, for the caller to destroy, and starts no thread. It reads TENSIFT_NUM_THREADS
+ * and TENSIFT_ISA. The allocators are copied, and their `user` must outlive the context. Fails with
+ * TSF_ERROR_VALUE or TSF_ERROR_MEMORY, and `*context` is then null. */
 TSF_API tsf_status tsf_context_create(const tsf_context_options *options, tsf_context **context);
 
-/* Stops the context's threads and frees all it holds. Null is allowed. */
+/* Stops the context's threads and frees all it holds. Results of tsf_output_new live on. */
 TSF_API void tsf_context_destroy(tsf_context *context);
 
-/* Why the last call failed, or "". Valid until the context's next use. */
+/* Why the last failure happened, or "" if an operator has succeeded since. Never null. The text is
+ * the context's, and changes with its next use. Its wording is for people, and may change. */
 TSF_API const char *tsf_context_message(const tsf_context *context);
 
 /* The instruction set of the context's CPU kernels, such as "avx2", in static storage. */
 TSF_API const char *tsf_context_isa(const tsf_context *context);
 
-/* The most threads that a call may use, the caller's included, up to a limit. Zero restores
- * the default: TENSIFT_NUM_THREADS, or else what affinity and the cgroup quota allow. */
+/* The most threads that a call may use, the caller's included. Zero restores the default:
+ * TENSIFT_NUM_THREADS, or else what affinity and the cgroup quota allow. A negative number is
+ * TSF_ERROR_VALUE. One past the library's limit is lowered, which tsf_context_threads shows. */
 TSF_API tsf_status tsf_context_set_threads(tsf_context *context, int threads);
 TSF_API int tsf_context_threads(const tsf_context *context);
 
+typedef void (*tsf_task_fn)(void *argument, size_t index);
+
 /* Must call task(argument, i) once for each i below `count`, and return when all have returned.
  * Any order will do, on any threads, and so will one after another. */
-typedef void (*tsf_task_fn)(void *argument, size_t index);
 typedef void (*tsf_parallel_for_fn)(void *user, size_t count, tsf_task_fn task, void *argument);
 
 /* Runs on the host's threads in place of the context's own pool. Null goes back to the pool.
- * `count` is never more than the context's thread count. */
+ * `count` is never more than the context's thread count. The context keeps both pointers. */
 TSF_API tsf_status tsf_context_set_parallel_for(tsf_context *context,
                                                 tsf_parallel_for_fn parallel_for, void *user);
 
 /* Queues later calls on `device` to `stream`, a cudaStream_t. Null is the default stream, on
- * whichever GPU the tensors are. While another stream is set, tensors on other GPUs are refused. */
+ * whichever GPU the tensors are. While another stream is set, tensors on other GPUs are refused.
+ * The context keeps the handle, and neither checks nor destroys it. */
 TSF_API tsf_status tsf_context_set_stream(tsf_context *context, tsf_device device, void *stream);
 
 /* An error found in the data. */
@@ -206,18 +232,20 @@ typedef struct tsf_status_record {
 /* With a record, which lies in GPU memory, a GPU call does not wait just to report an error in its
  * data: it returns TSF_OK, leaves its outputs unspecified and an in-place target unchanged, and
  * fills the record if its `status` is still TSF_OK. The caller zeroes it. Null goes back to
- * waiting. CPU calls ignore it. */
+ * waiting. CPU calls ignore it. The context keeps the pointer. */
 TSF_API tsf_status tsf_context_set_status_record(tsf_context *context, tsf_status_record *record);
 
 /* Between these two calls, operators check their arguments and do nothing else: they read no data
  * (`data` may be null), write none and request no output. The second returns a workspace size, in
- * bytes, that suffices for each of those calls at the present thread count, with any values and any
- * smaller shapes. */
+ * bytes, that suffices for each of those calls that returned TSF_OK, at the present thread count,
+ * with any values and any smaller shapes. It may be zero. */
 TSF_API tsf_status tsf_context_begin_workspace_query(tsf_context *context);
 TSF_API size_t tsf_context_end_workspace_query(tsf_context *context);
 
 /* Later calls take all their scratch from this memory, which stays the caller's and may have any
- * alignment. They must be on `device`. Null goes back to the allocator. */
+ * alignment. They must be on `device`. Null goes back to the allocator. The context keeps the
+ * pointer. The memory holds nothing between calls, so others may use it then: on a GPU, in the
+ * stream's order. */
 TSF_API tsf_status tsf_context_set_workspace(tsf_context *context, tsf_device device, void *memory,
                                              size_t bytes);
 
@@ -225,15 +253,20 @@ TSF_API tsf_status tsf_context_set_workspace(tsf_context *context, tsf_device de
 TSF_API void tsf_context_release_scratch(tsf_context *context);
 
 /* ---- Outputs ------------------------------------------------------------------------------
- * An output is the caller's buffer, or is requested from a callback, or is not wanted.
+ * An output is the caller's buffer, or is requested from a callback, or is not wanted. Any may be
+ * left out, except an operator's only one. A buffer has exactly the output's type and shape.
  *
  * A call is fixed-size if its `size` option is set, or if an output whose length depends on the
  * data is a buffer: that buffer's shape is then the capacity. Such outputs hold the first results
- * and then padding, and `total` gets the true number. Otherwise the call is exact-size. */
+ * and then padding, and `total` gets the true number. Otherwise the call is exact-size, and on a
+ * GPU it "waits" for the device, to learn that length. So does one that has to report an error in
+ * the data, unless there is a status record. */
 
-/* Sets `*data` to contiguous memory for a tensor like `request`, whose own `data` is null. Called
- * once for an output, even an empty one, on the calling thread. The memory is the caller's from
- * then on, even if the call fails later. Any status but TSF_OK fails the call with that status. */
+/* Sets `*data` to contiguous memory for a tensor like `request`, whose own `data` is null and whose
+ * shape lasts only until the callback returns. Called once for an output, on the calling thread,
+ * even for an empty one, which may get null. The memory must be apart from every other argument,
+ * and is the caller's even if the call fails later. Any status but TSF_OK fails the call with that
+ * status. */
 typedef tsf_status (*tsf_output_fn)(void *user, tsf_context *context, const tsf_tensor *request,
                                     void **data);
 
@@ -243,19 +276,23 @@ typedef struct tsf_output {
     void *user;
 } tsf_output;
 
+/* These only fill in the struct, so what they point to must last until the operator returns. */
 TSF_API tsf_output tsf_output_into(const tsf_tensor *buffer);
 TSF_API tsf_output tsf_output_from(tsf_output_fn allocate, void *user);
 TSF_API tsf_output tsf_output_none(void);
 
-/* The default callback. The call fills in `*result` with memory from the context's allocators,
- * which tsf_tensor_free gives back. After a failed call `*result` is zeroed and holds nothing. */
+/* The default callback, for one output of one call. It zeroes `*result` at once, so that cannot be
+ * an input too. The operator fills it in with memory from the context's allocators, which the
+ * caller gives back with tsf_tensor_free. After a failed call it is zeroed and holds nothing. */
 TSF_API tsf_output tsf_output_new(tsf_tensor *result);
 
 /* Frees and zeroes a result of tsf_output_new. The context must have the allocators that made it.
- * A zeroed tensor is allowed. */
+ * GPU memory is released on the context's present stream. A zeroed tensor is allowed. */
 TSF_API void tsf_tensor_free(tsf_context *context, tsf_tensor *result);
 
-/* ---- Select ------------------------------------------------------------------------------- */
+/* ---- Select -------------------------------------------------------------------------------
+ * Below, `count` is the number found, or the capacity. `total` has rank 0, or the shape of the
+ * batch dimensions. */
 
 typedef struct tsf_nonzero_options {
     size_t struct_size;
@@ -266,7 +303,7 @@ typedef struct tsf_nonzero_options {
     tsf_dtype index_dtype;
 } tsf_nonzero_options;
 
-/* The coordinates of the nonzero elements: [batch..., rank, count]. `total` is [batch...]. */
+/* The coordinates of the nonzero elements: [batch..., rank, count]. */
 TSF_API tsf_status tsf_nonzero(tsf_context *context, const tsf_tensor *x,
                                const tsf_nonzero_options *options, tsf_output coordinates,
                                tsf_output total);
@@ -282,7 +319,7 @@ typedef struct tsf_count_nonzero_options {
     int32_t reserved; /* zero */
 } tsf_count_nonzero_options;
 
-/* `total` has rank 0. */
+/* The number of nonzero elements. */
 TSF_API tsf_status tsf_count_nonzero(tsf_context *context, const tsf_tensor *x,
                                      const tsf_count_nonzero_options *options, tsf_output total);
 
@@ -322,7 +359,9 @@ typedef struct tsf_compress_options {
     int32_t reserved; /* zero */
 } tsf_compress_options;
 
-/* The slices of `x` along the axis where the 1-D `condition` is nonzero. */
+/* The slices of `x` along the axis where the 1-D `condition` is nonzero. A short condition drops
+ * the rest. Data error: TSF_ERROR_INDEX for a nonzero entry past the end. A fixed-size call refuses
+ * any condition that is too long. */
 TSF_API tsf_status tsf_compress(tsf_context *context, const tsf_tensor *condition,
                                 const tsf_tensor *x, const tsf_compress_options *options,
                                 tsf_output values, tsf_output total);
@@ -341,7 +380,8 @@ TSF_API tsf_status tsf_masked_select(tsf_context *context, const tsf_tensor *x,
                                      const tsf_masked_select_options *options, tsf_output values,
                                      tsf_output total);
 
-/* ---- Dedupe ------------------------------------------------------------------------------- */
+/* ---- Dedupe -------------------------------------------------------------------------------
+ * Only tsf_unique can take NaNs as equal. */
 
 typedef enum tsf_order {
     TSF_ORDER_SORTED = 0,
@@ -362,7 +402,8 @@ typedef struct tsf_unique_options {
 } tsf_unique_options;
 
 /* Groups equal items. For each group: `values` has its first item, `index` that item's position and
- * `counts` its size. `inverse` has each item's group, in x's shape, or 1-D with an axis. */
+ * `counts` its size. `inverse` has each item's group, in x's shape, or 1-D with an axis. `total`,
+ * of rank 0, counts the groups. */
 TSF_API tsf_status tsf_unique(tsf_context *context, const tsf_tensor *x,
                               const tsf_unique_options *options, tsf_output values,
                               tsf_output index, tsf_output inverse, tsf_output counts,
@@ -391,7 +432,9 @@ typedef struct tsf_unique_segments_options {
 } tsf_unique_segments_options;
 
 /* Dedupes each values[offsets[i]:offsets[i + 1]] by first occurrence. `unique_offsets` has the
- * shape of `offsets`, and `inverse` that of `values`; both point into `unique_values`. */
+ * shape of `offsets`, and `inverse` that of `values`; both point into `unique_values`, which has
+ * the length of `counts`. Data errors: TSF_ERROR_INDEX for an offset outside the values, and
+ * TSF_ERROR_VALUE for one that falls. A fixed-size call clamps them instead. */
 TSF_API tsf_status tsf_unique_segments(tsf_context *context, const tsf_tensor *values,
                                        const tsf_tensor *offsets,
                                        const tsf_unique_segments_options *options,
@@ -405,7 +448,9 @@ typedef struct tsf_set_size_options {
 } tsf_set_size_options;
 
 /* Takes a sparse tensor as `indices` [nnz, rank], `values` [nnz] and a `shape` of `rank` numbers in
- * host memory. `sizes`, int32 of shape[:-1], counts the distinct values along the last axis. */
+ * host memory. `sizes`, int32 of shape[:-1], counts the distinct values along the last axis.
+ * Data errors: TSF_ERROR_INDEX for an entry out of bounds, and TSF_ERROR_VALUE for one that is out
+ * of row-major order or repeated. */
 TSF_API tsf_status tsf_set_size(tsf_context *context, const tsf_tensor *indices,
                                 const tsf_tensor *values, const int64_t *shape, int rank,
                                 const tsf_set_size_options *options, tsf_output sizes);
@@ -422,7 +467,7 @@ TSF_API tsf_status tsf_index_of(tsf_context *context, const tsf_tensor *x, const
 
 typedef struct tsf_isin_options {
     size_t struct_size;
-    int32_t invert;
+    int32_t invert;   /* nonzero: whether `keys` lacks it */
     int32_t reserved; /* zero */
 } tsf_isin_options;
 
@@ -433,11 +478,12 @@ TSF_API tsf_status tsf_isin(tsf_context *context, const tsf_tensor *x, const tsf
 /* ---- Scatter and gather -------------------------------------------------------------------
  * Three ways to address a tensor, with the shapes of ONNX's GatherND, Gather and GatherElements:
  *
- *   _nd        each tuple on the last axis of `indices` names a slice, after `batch_dims`
- * dimensions (plain)    each index names a whole slice along `axis` _elements  each index replaces
- * the `axis` coordinate of its own position
+ * - _nd: each tuple on the last axis of `indices` names a slice, after `batch_dims` dimensions.
+ * - No suffix: each index names a whole slice along `axis`.
+ * - _elements: each index replaces the `axis` coordinate of its own position.
  *
- * A scatter's `updates` has the shape that its gather would return, and the base's type. */
+ * A scatter's `updates` has the shape that its gather would return, and the base's type. Its result
+ * has the base's shape. Data error: TSF_ERROR_INDEX for an index out of range, unless skipped. */
 
 typedef enum tsf_out_of_range {
     TSF_OUT_OF_RANGE_ERROR = 0,
@@ -445,9 +491,11 @@ typedef enum tsf_out_of_range {
 } tsf_out_of_range;
 
 typedef enum tsf_target {
-    TSF_TARGET_COPY = 0,    /* the result starts as a copy of `base` */
-    TSF_TARGET_ZEROS = 1,   /* it starts as zeros; `base` gives a shape, a type and a device only */
-    TSF_TARGET_IN_PLACE = 2 /* `base` is written to, and `result` must be tsf_output_none() */
+    TSF_TARGET_COPY = 0,  /* the result starts as a copy of `base` */
+    TSF_TARGET_ZEROS = 1, /* it starts as zeros; `base` gives a shape, a type and a device only */
+    /* `base` is written to, and must overlap neither itself nor another argument. `result` must be
+     * tsf_output_none(). */
+    TSF_TARGET_IN_PLACE = 2
 } tsf_target;
 
 typedef enum tsf_reduce {
