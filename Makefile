@@ -12,6 +12,7 @@ help:
 	@echo "make test-gpu       the CUDA back end on a GPU; bench-gpu times it"
 	@echo "make test-pytorch   that integration; so do test-dask and test-onnx, and bench-* time them"
 	@echo "make test-installs  every way to install, outside the checkout"
+	@echo "make test-abi       that the interfaces have only grown; record-abi records their growth"
 	@echo "make test-origins   compare with MegEngine, MindSpore and MNN"
 	@echo "make sanitize       the C tests under ASan with UBSan, and under TSan"
 	@echo "make fuzz           each fuzz target for FUZZ_SECONDS; needs clang"
