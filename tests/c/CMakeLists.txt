@@ -50,6 +50,7 @@ if(CMAKE_C_FLAGS MATCHES "-fsanitize|--coverage")
 endif()
 
 add_cpu_program(memory_tests SOURCES standalone/memory.c GROUPS malloc)
+add_cpu_program(stack_tests SOURCES standalone/stack.c GROUPS stack)
 
 add_cpu_program(unload_tests SOURCES standalone/unload.c LIBRARIES ${CMAKE_DL_LIBS} GROUPS unload)
 target_compile_definitions(unload_tests PRIVATE SHARED_LIBRARY_PATH="$<TARGET_FILE:tensift>")

@@ -1,0 +1,41 @@
+/* The header's limit on stack use, which a sanitizer's frames would exceed. */
+#include <pthread.h>
+
+#include "cpu_support.h"
+
+enum {
+    STACK_BYTES = 192 << 10,
+    GUARD_BYTES = 4 << 20 /* so that a large frame cannot step over it */
+};
+
+typedef struct Errand {
+    tsf_context *context;
+    Trial trial;
+    tsf_status status;
+} Errand;
+
+static void *run_errand(void *argument) {
+    Errand *errand = argument;
+    errand->status = invoke(errand->context, &errand->trial.arguments);
+    return NULL;
+}
+
+/* The calling thread runs a task too, on top of the call's own frames. */
+static void check_on_a_small_stack(tsf_context *context, const Case *call, Choices *choices) {
+    Errand errand = {.context = context};
+    trial_start(&errand.trial, call, INTO_BUFFER, choices);
+    pthread_attr_t attributes;
+    pthread_t thread;
+    CHECK(pthread_attr_init(&attributes) == 0);
+    CHECK(pthread_attr_setstacksize(&attributes, STACK_BYTES) == 0);
+    CHECK(pthread_attr_setguardsize(&attributes, GUARD_BYTES) == 0);
+    CHECK(pthread_create(&thread, &attributes, run_errand, &errand) == 0);
+    CHECK(pthread_join(thread, NULL) == 0);
+    CHECK(pthread_attr_destroy(&attributes) == 0);
+    trial_check(&errand.trial, context, errand.status);
+    trial_end(&errand.trial, context);
+}
+
+TEST(stack_use_is_within_the_limit) {
+    for_each_case((Series){EVERY_OPERATOR, 1000, 50000}, check_on_a_small_stack);
+}
