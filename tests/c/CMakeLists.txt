@@ -79,9 +79,4 @@ add_test(NAME example_program COMMAND lookup)
 set_tests_properties(example_program PROPERTIES
   PASS_REGULAR_EXPRESSION "4 distinct ids\n.*id 99 is row 2: 99 49.5\n.*id 42 is row 0: 42 21\n$")
 
-# Written while configuring, so that clang-tidy finds it without a build.
 include(standalone/samples.cmake)
-write_samples_program(${PROJECT_SOURCE_DIR}/docs/c-guide.md ${CMAKE_CURRENT_BINARY_DIR}/guide.c)
-add_executable(guide_samples ${CMAKE_CURRENT_BINARY_DIR}/guide.c)
-target_link_libraries(guide_samples PRIVATE tensift::tensift)
-add_test(NAME guide_samples COMMAND guide_samples)

@@ -1,6 +1,8 @@
 """Runs the examples, which check their own results, and every Python sample in the manual."""
 
+import ast
 import doctest
+import inspect
 import re
 import runpy
 import sys
@@ -10,6 +12,8 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+
+import tensift
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = [path for path in sorted(ROOT.glob("examples/python/*.py")) if path.stem != "demo"]
@@ -54,3 +58,18 @@ def test_page(page, tmp_path, monkeypatch):
             names = session.globs
         else:
             exec(compile("\n" * line + code, page, "exec"), names)
+
+
+def test_signatures_in_the_reference():
+    """Each is the real one. A `...` stands for the keywords that a table gives."""
+    blocks = re.findall(r"```text\n(.*?)```", (ROOT / "docs/operators.md").read_text(), re.DOTALL)
+    listed = re.findall(r"^(\w+)\(([^)]*)\)", "".join(blocks), re.MULTILINE)
+    assert listed
+    for name, parameters in listed:
+        definition = ast.parse(f"def f({parameters.removesuffix(', ...')}): pass")
+        shown = ast.unparse(definition.body[0].args).split(", ")
+        real = str(inspect.signature(getattr(tensift, name)))[1:-1].split(", ")
+        if parameters.endswith("..."):
+            positional = real.index("*")
+            real = real[:positional] + [part for part in real[positional:] if part in shown]
+        assert shown == real, name

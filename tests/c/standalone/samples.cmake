@@ -1,8 +1,12 @@
-# Joins the C samples of a Markdown page into one program. A sample that starts with a
-# directive or a definition goes at file scope, and the others into main(), in order.
-function(write_samples_program page program)
+# Makes a test of each page of the manual that has C samples, by joining them into one program. A
+# sample that starts with a directive or a definition goes at file scope, and the others into
+# main(), in order. The program is written while configuring, so that clang-tidy finds it.
+function(add_samples_test page)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
   file(READ ${page} text)
+  if(NOT text MATCHES "```c\n")
+    return()
+  endif()
   set(definitions "")
   set(statements "")
   while(text MATCHES "```c\n([^`]*)```(.*)")
@@ -17,5 +21,19 @@ function(write_samples_program page program)
   if(NOT statements)
     message(FATAL_ERROR "${page} has no sample to run")
   endif()
+  if(NOT definitions)
+    set(definitions "#include <assert.h>\n#include <tensift.h>\n")
+  endif()
+
+  cmake_path(GET page STEM name)
+  set(program ${CMAKE_CURRENT_BINARY_DIR}/samples_${name}.c)
   file(WRITE ${program} "#undef NDEBUG\n${definitions}int main(void) {\n${statements}}\n")
+  add_executable(samples_${name} ${program})
+  target_link_libraries(samples_${name} PRIVATE tensift::tensift)
+  add_test(NAME samples_${name} COMMAND samples_${name})
 endfunction()
+
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+foreach(page ${pages})
+  add_samples_test(${page})
+endforeach()
