@@ -1,8 +1,9 @@
 """Gradients in eager code: against finite differences, and by the rules where those cannot tell."""
 
 import gc
+import itertools
 import weakref
-from math import nan
+from math import inf, nan, prod
 
 import numpy as np
 import pytest
@@ -86,9 +87,23 @@ def test_zeros_in_a_product(include_base):
     assert gradgradcheck(product, inputs)
 
 
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32, torch.float64])
+def test_products_that_overflow_underflow_or_are_not_finite(dtype):
+    """A cell for every four of these terms. The first is the base."""
+    terms = [-2.0, 0.0, 2.0**-100, 2.0**100, inf, -inf, nan]
+    rows = list(itertools.product(terms, repeat=4))
+    expected = [[prod(row[:i] + row[i + 1 :]) for i in range(4)] for row in rows]
+    x = leaf(rows, dtype)
+    first = torch.zeros(3, dtype=torch.int64)
+    tensift.scatter(x[:, :1], first, x[:, 1:], 1, reduce="mul").sum().backward()
+    expected = tensor(expected, dtype=torch.float64).to(dtype)
+    torch.testing.assert_close(x.grad, expected, rtol=0, atol=0, equal_nan=True)
+
+
+@pytest.mark.parametrize("skipped", [nan, inf, 0])
 @pytest.mark.parametrize("reduce", REDUCTIONS)
-def test_a_skipped_nan_has_no_gradient(reduce):
-    updates = leaf([nan, 2])
+def test_a_skipped_update_has_no_gradient(reduce, skipped):
+    updates = leaf([skipped, 2])
     result = tensift.scatter_nd([[-1], [0]], updates, [1], reduce=reduce, **SKIP)
     assert gradients(result, updates) == [[0, 1]]
 

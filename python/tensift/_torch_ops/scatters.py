@@ -14,11 +14,6 @@ from tensift._torch_ops.places import Places, Prepared, places_of_call
 READS_BASE = ("mul", "min", "max")
 
 
-def _widened(values: Array) -> Array:
-    """16-bit floats are reduced in float32, and so are their gradients."""
-    return values.to(torch.promote_types(values.dtype, torch.float32))
-
-
 class _Scatter(NamedTuple):
     """Each method for a reduction returns the gradients that are wanted, of base and of updates."""
 
@@ -28,8 +23,8 @@ class _Scatter(NamedTuple):
     indices: Array
     wanted: set[str]
 
-    def read(self, cells: Array, fill: int = 0) -> Array:
-        return self.places.read(cells, self.indices, fill)
+    def read(self, cells: Array) -> Array:
+        return self.places.read(cells, self.indices)
 
     def hits(self) -> Array:
         ones = self.indices.new_ones((), dtype=torch.int64).expand(self.updates_shape)
@@ -49,37 +44,40 @@ class _Scatter(NamedTuple):
 
     def mean(self, grad: Array) -> dict[str, Array]:
         terms = self.hits() + 1 if self.include_base else self.hits().clamp(min=1)
-        return self.add((_widened(grad) / terms).to(grad.dtype))
+        # A count need not fit a 16-bit float.
+        wide = grad.to(torch.promote_types(grad.dtype, torch.float32))
+        return self.add((wide / terms).to(grad.dtype))
 
     def mul(self, grad: Array, base: Array, updates: Array, result: Array) -> dict[str, Array]:
-        found, wide, factors = {}, _widened(grad), _widened(updates)
+        """In float64, so that a narrower product which is out of range can still be divided."""
+        found, wide, factors = {}, grad.double(), updates.double()
         if "base" in self.wanted and self.include_base:
             found["base"] = wide * self.places.write(1, self.indices, factors, reduce="mul")
         elif "base" in self.wanted:
             found["base"] = self.untouched(grad)
         if "updates" in self.wanted:
-            found["updates"] = self._times_others(
-                wide * base if self.include_base else wide, factors
-            )
+            cells = wide * base if self.include_base else wide
+            found["updates"] = self.read(cells) * self._product_of_others(factors)
         return {name: gradient.to(grad.dtype) for name, gradient in found.items()}
 
-    def _times_others(self, cells: Array, factors: Array) -> Array:
-        """Return, for each update, its cell's value times the cell's other updates.
+    def _sum_of_others(self, terms: Array) -> Array:
+        return self.read(self.places.sum(self.indices, terms)) - terms
 
-        Zeros are set apart, since they cannot be divided out of the product.
+    def _product_of_others(self, factors: Array) -> Array:
+        """Return, for each update, the product of its cell's other updates.
+
+        A zero, an infinity or a NaN cannot be divided out of a product, so those are counted.
         """
         is_zero = factors == 0
-        nonzeros, zeros = torch.where(is_zero, 1, factors), torch.where(is_zero, factors, 0)
-        product = self.places.write(1, self.indices, nonzeros, reduce="mul")
-        others = self.read(cells) * (self.read(product) / nonzeros)
-        # A skipped update counts as one among many zeros.
-        zero_count = self.read(self.places.sum(self.indices, is_zero.long()), fill=3)
-        other_zeros = zero_count - is_zero.long()
+        is_divisible = factors.isfinite() & ~is_zero
+        divisors = torch.where(is_divisible, factors, torch.where(factors < 0, -1, 1))
+        others = self.read(self.places.write(1, self.indices, divisors, reduce="mul")) / divisors
+        for is_kind, value in ((factors.isinf(), math.inf), (factors.isnan(), math.nan)):
+            others = others * torch.where(self._sum_of_others(is_kind.long()) > 0, value, 1)
+        zero_count = self._sum_of_others(is_zero.long())
         # Its value is 0, but the second derivative goes through it.
-        lone_zero = self.read(self.places.sum(self.indices, zeros)) - zeros
-        return torch.where(
-            other_zeros == 0, others, torch.where(other_zeros == 1, others * lone_zero, 0)
-        )
+        lone_zero = self._sum_of_others(torch.where(is_zero, factors, 0))
+        return others * torch.where(zero_count == 1, lone_zero, torch.where(zero_count > 1, 0, 1))
 
     def _numbers(self) -> Array:
         """Number the elements of the updates. Their count stands for "none of them"."""
