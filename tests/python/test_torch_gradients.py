@@ -170,6 +170,12 @@ def test_scalar_and_empty_data(shape):
         assert gradients(result, x) == [x.tolist()]
 
 
+def test_the_highest_rank():
+    base, updates = (torch.ones((1,) * 32, requires_grad=True) for _ in range(2))
+    tensift.scatter(base, [0], updates).sum().backward()
+    assert (base.grad.item(), updates.grad.item()) == (0, 1)
+
+
 def test_other_arguments_may_be_of_any_kind():
     x = leaf([1, 2, 3])
     backwards = np.array([0, 2], ">u2")[::-1]

@@ -150,6 +150,11 @@ def test_compiled_errors_are_the_librarys():
         gather(sample(), torch.tensor([0, 7]))
 
 
+def test_an_unknown_reduction_is_named_while_tracing():
+    with FakeTensorMode(), pytest.raises(ValueError, match=r"reduce must be one of .* not 'sum'"):
+        tensift.scatter(torch.ones(2, requires_grad=True), [0], [1], reduce="sum")
+
+
 def test_tracing_real_tensors_records_the_call():
     traced = make_fx(lambda x: tensift.nonzero(x))(torch.tensor([1, 0, 0]))
     assert traced(torch.tensor([0, 1, 1])).tolist() == [[1, 2]]

@@ -1,11 +1,11 @@
 """The gradients of the scatters. They can be differentiated in turn."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 
-from tensift import _core
 from tensift._home import Array
 from tensift._torch_ops.arguments import Arguments
 from tensift._torch_ops.places import Places, Prepared, places_of_call
@@ -90,7 +90,7 @@ class _Scatter(NamedTuple):
         if "base" in self.wanted:
             found["base"] = torch.where(winners == count, grad, 0)
         if "updates" in self.wanted:
-            flat = _core.scatter_nd(winners[..., None], grad, [count], out_of_range="skip")
+            flat = Places("", [count], {}).write(0, winners, grad)
             found["updates"] = flat.view(self.updates_shape)
         return found
 
@@ -109,20 +109,27 @@ class _Scatter(NamedTuple):
         return self._to_winners(grad, winners)
 
 
-_METHODS = {None: "overwrite", "min": "extreme", "max": "extreme"}
+_RULES: dict[str | None, Callable[..., dict[str, Array]]] = {
+    None: _Scatter.overwrite,
+    "add": _Scatter.add,
+    "mul": _Scatter.mul,
+    "min": _Scatter.extreme,
+    "max": _Scatter.extreme,
+    "mean": _Scatter.mean,
+}
 
 
 def scatter(a: Arguments, results: list[Array]) -> Prepared:
     (result,) = results
     places, shape = places_of_call(a, result.shape), a.updates.shape
-    method = _METHODS.get(a.reduce, a.reduce)
+    if a.reduce not in _RULES:  # a tracer gets here before the library has seen the call
+        raise ValueError(f"reduce must be one of {list(_RULES)}, not {a.reduce!r}")
+    method = _RULES[a.reduce]
     by_default = a.base is not None or a.reduce == "add"
     include_base = by_default if a.include_base is None else a.include_base
 
     def rule(wanted: set[str], grad: Array, indices: Array, *values: Array) -> dict[str, Array]:
-        call = _Scatter(places, shape, include_base, indices, wanted)
-        found: dict[str, Array] = getattr(call, method)(grad, *values)
-        return found
+        return method(_Scatter(places, shape, include_base, indices, wanted), grad, *values)
 
     if a.reduce not in READS_BASE:
         return rule, [a.indices]
