@@ -61,12 +61,13 @@ class TorchHome(Home):
     def export(array: Array, name: str, use: int, home: Home | None) -> object:
         """A capsule shows neither gradients nor lazy views, so they are dealt with first."""
         _divert_if_followed(array, name, use)
-        if array.is_neg() or array.is_conj():
+        # Autograd makes zeros that have no memory, as the gradient of `sgn` for one.
+        if array.is_neg() or array.is_conj() or array._is_zerotensor():
             if use == WRITTEN:
                 raise ValueError(
-                    f"{name} is a lazy negative or conjugate view, so it cannot be changed in place"
+                    f"{name} is a lazy negative, conjugate or zero, and cannot be changed in place"
                 )
-            array = array.resolve_neg().resolve_conj()
+            array = array.clone()
         try:
             if type(home) is not TorchHome and home and home.stream is not None and array.is_cuda:
                 return array.detach().__dlpack__(stream=home.stream or 1)

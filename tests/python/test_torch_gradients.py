@@ -157,6 +157,13 @@ def test_types_that_are_moved(dtype):
     assert gradients(tensift.scatter(x, [1], [4]), x) == [[1, 0, 3]]
 
 
+def test_gradients_that_come_in_lazy_or_sparse():
+    x = leaf([[1], [2]])
+    assert gradients(tensift.gather(x, [1, 1]).sgn(), x) == [[[0], [0]]]
+    rows = torch.nn.functional.embedding(tensor([0, 0]), tensift.gather(x, [1, 0]), sparse=True)
+    assert gradients(rows, x) == [[[0], [3]]]
+
+
 def test_16_bit_gradients_are_summed_in_float32():
     x = leaf([1], torch.float16)
     tensift.gather(x, [0] * 4096).backward(torch.ones(4096, dtype=x.dtype))

@@ -77,7 +77,7 @@ def _backward(name: str, ctx: Any, grads: Any) -> tuple[Any, ...]:
     names = [slot.parameter for slot in arguments.slots(name)]
     needs = [need is True for need in ctx.needs_input_grad]
     wanted = {parameter for parameter, need in zip(names, needs, strict=True) if need}
-    found = {} if grad is None else ctx.rule(wanted, grad, *ctx.saved_tensors)
+    found = {} if grad is None else ctx.rule(wanted, grad.to_dense(), *ctx.saved_tensors)
     return tuple(found.get(p) if need else None for p, need in zip(names, needs, strict=True))
 
 
