@@ -137,9 +137,7 @@ PyObject *operand_type(const Invocation *call, Parameter parameter) {
 static PyObject *preferred_type(const Invocation *call, Parameter parameter) {
     if (parameter != call->data && shares_data_type(parameter))
         return operand_type(call, call->data);
-    if (parameter == ARG_INDICES || parameter == ARG_OFFSETS)
-        return PyUnicode_FromString("index");
-    return parameter == ARG_WHERE ? PyUnicode_FromString("flag") : Py_NewRef(Py_None);
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *export_foreign(const Invocation *call, Parameter parameter) {

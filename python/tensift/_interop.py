@@ -21,9 +21,8 @@ _FRAMEWORKS = (
     ("jax", "Array", "tensift._jax", "JaxHome"),
 )
 
-# In place of an element type, the extension may say what an argument is for. That decides the type
-# of an empty list only, which NumPy would make float.
-_EMPTY_LIST_TYPES = {"index": np.int64, "flag": np.bool_}
+# NumPy would make an empty list float.
+_EMPTY_LIST_TYPES = {"indices": np.int64, "offsets": np.int64, "where": np.bool_}
 
 
 def _find_home_class(array_class: type) -> type[Home] | None:
@@ -53,12 +52,15 @@ def divert(function: str, arguments: dict[str, object], reason: Diverted) -> Any
     return importlib.import_module("tensift._torch_ops").call(function, arguments, reason)
 
 
-def from_literal(values: object, home: Home | None, wanted: ElementType | None) -> Array:
+def from_literal(values: object, name: str, home: Home | None, wanted: ElementType | None) -> Array:
+    """Return Python values as an array. `wanted` is the data's type, if the argument shares it."""
     if wanted is None:
-        return np.asarray(values)
-    if isinstance(wanted, str) and wanted in _EMPTY_LIST_TYPES:
         array = np.asarray(values)
-        return array if array.size else array.astype(_EMPTY_LIST_TYPES[wanted])
+        return array if array.size else array.astype(_EMPTY_LIST_TYPES.get(name, array.dtype))
+    if name == "pad" and str(wanted).startswith("uint"):
+        pads = np.array(values, dtype=object)
+        pads[pads == -1] = 2 ** int(str(wanted).removeprefix("uint")) - 1  # as for a scalar
+        values = pads.tolist()
     return home.from_literal(values, wanted) if home else typed_array(values, wanted)
 
 
@@ -98,7 +100,7 @@ def export(
     if not is_literal(value):
         return np.asarray(value)
 
-    array = from_literal(value, home, wanted)
+    array = from_literal(value, name, home, wanted)
     if home and home.stream is not None and isinstance(array, np.ndarray):
         array = home.upload(array)
     return array if isinstance(array, np.ndarray) else export(array, name, use, home, None)

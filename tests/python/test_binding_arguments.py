@@ -213,6 +213,15 @@ def test_lists_that_do_not_fit_are_refused(dtype, item):
         tensift.scatter(np.zeros(1, dtype), [0], [item])
 
 
+@pytest.mark.parametrize("kind", [np.asarray, torch.from_numpy])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint64])
+def test_minus_one_in_a_list_of_pads_is_all_ones(dtype, kind):
+    x, ones = kind(np.zeros((2, 2), dtype)), np.iinfo(dtype).max
+    assert tensift.unique_with_pad(x, [-1, 7])[0].tolist() == [[0, ones], [0, 7]]
+    with pytest.raises(TypeError, match="pad"):
+        tensift.unique_with_pad(x, [-2, 7])
+
+
 def test_empty_lists():
     data = np.array([1, 2], np.int8)
     assert_same(tensift.gather(data, []), data[:0])

@@ -27,8 +27,7 @@ Arguments: TypeAlias = SimpleNamespace
 # The first of these that a call has is its data argument.
 _DATA = ("base", "x", "data", "values", "updates")
 _OF_DATA_TYPE = ("updates", "keys", "pad")
-_PURPOSES = {"indices": "index", "offsets": "index", "where": "flag"}
-_ARRAYS = {*_DATA, *_OF_DATA_TYPE, *_PURPOSES, "mask", "condition"}
+_ARRAYS = {*_DATA, *_OF_DATA_TYPE, "indices", "offsets", "mask", "condition", "where"}
 # Each is a number or a tensor, so it has two slots, of which one is None.
 _SCALARS = ("fill", "value", "pad")
 _SYMBOLS = (torch.SymInt, torch.SymFloat)
@@ -125,8 +124,9 @@ def _tensor(name: str, value: Any, data: Array) -> Array:
     if isinstance(value, torch.Tensor):
         return value
     if is_literal(value):
-        wanted = type_name(data.dtype) if name in _OF_DATA_TYPE else _PURPOSES.get(name)
-        return _tensor(name, from_literal(value, TorchHome(data), wanted), data).to(data.device)
+        wanted = type_name(data.dtype) if name in _OF_DATA_TYPE else None
+        array = from_literal(value, name, TorchHome(data), wanted)
+        return _tensor(name, array, data).to(data.device)
     if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
         return torch.from_dlpack(value)
     # PyTorch has no negative strides, swapped bytes or read-only tensors, nor ml_dtypes' types.
