@@ -187,6 +187,8 @@ def test_other_arguments_may_be_of_any_kind():
     x = leaf([1, 2, 3])
     backwards = np.array([0, 2], ">u2")[::-1]
     assert gradients(tensift.gather(x, backwards, np.int8(0), fill=np.float16(1)), x) == [[2, 0, 1]]
+    for indices in (b"\2\0", np.array([2, 0]).__dlpack__(), memoryview(np.array([2, 0]))):
+        assert gradients(tensift.gather(x, indices), x) == [[2, 0, 1]]
     assert gradients(tensift.gather(x, []), x) == [[0, 0, 0]]
     mask = np.array([2**63, 2**63 + 1, 0], np.uint64)
     assert gradients(tensift.cond_take(x, mask, "eq", 2**63 + 1)[0], x) == [[0, 1, 0]]

@@ -144,6 +144,23 @@ def test_compiled_in_place_changes_the_callers_tensor(backend):
     assert cache.tolist() == [[0, 0], [0, 0], [1, 1]]
 
 
+def test_python_numbers_that_change_between_calls():
+    def read(x, i):
+        return tensift.gather(x, i), tensift.gather_nd(x, [[i, 0], [1, x.shape[1] - 1]])
+
+    def write(x, new):
+        return tensift.scatter(x[0], [0, 1], [new, 7])
+
+    x = sample(requires_grad=False)
+    compiled = torch.compile(read, fullgraph=True, dynamic=True, backend="aot_eager")
+    for i in (2, 3):
+        with torch.compiler.set_stance("default" if i == 2 else "fail_on_recompile"):
+            assert_close(compiled(x, i), read(x, i))
+    compiled = torch.compile(write, fullgraph=True, backend="aot_eager")
+    for new in (2, 3, 0.1, 0.2, 0.3):
+        assert_close(compiled(x, new), write(x, new), rtol=0, atol=0)
+
+
 def test_compiled_errors_are_the_librarys():
     gather = torch.compile(lambda x, i: tensift.gather(x, i), fullgraph=True, backend="aot_eager")
     with pytest.raises(IndexError, match="gather: indices has 7 at position 1"):

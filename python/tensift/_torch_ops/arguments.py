@@ -12,11 +12,12 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from tensift import _core
 from tensift._dtypes import type_name
-from tensift._home import Array
-from tensift._interop import from_literal
+from tensift._home import INSPECTED, Array
+from tensift._interop import export, from_literal
 from tensift._literals import is_literal
 from tensift._scalars import dimensions, is_scalar, plain_scalar
 from tensift._torch import TorchHome, refuse_tangent
@@ -120,21 +121,41 @@ def data_of(given: dict[str, Any]) -> Any:
     return next(given[name] for name in _DATA if given.get(name) is not None)
 
 
+def _fixed(item: Any) -> Any:
+    if isinstance(item, torch.SymInt):
+        return int(item)
+    return float(item) if isinstance(item, torch.SymFloat) else item
+
+
+def _of_literal(name: str, value: Any, data: Array) -> Array:
+    """Under a compiler, a number that changes from call to call is a symbol."""
+    items = np.asarray(value)
+    if items.dtype == object and any(isinstance(item, _SYMBOLS) for item in items.flat):
+        if name in ("indices", "offsets"):
+            stacked = torch.stack([torch.full((), item, device=data.device) for item in items.flat])
+            return stacked.view(items.shape)
+        # Whether these fit their type depends on their values, so the compiler must fix them.
+        value = np.vectorize(_fixed, otypes=[object])(items).tolist()
+    wanted = type_name(data.dtype) if name in _OF_DATA_TYPE else None
+    return _tensor(name, from_literal(value, name, TorchHome(data), wanted), data).to(data.device)
+
+
+def _of_numpy(array: NDArray[Any]) -> Array:
+    """PyTorch has no negative strides, swapped bytes or read-only tensors, nor ml_dtypes' types."""
+    array = np.array(array, array.dtype.newbyteorder("="), order="C")
+    if array.dtype.type.__module__ == "numpy" or not hasattr(torch, array.dtype.name):
+        return torch.from_numpy(array)
+    return torch.from_numpy(array.view(f"i{array.itemsize}")).view(getattr(torch, array.dtype.name))
+
+
 def _tensor(name: str, value: Any, data: Array) -> Array:
     if isinstance(value, torch.Tensor):
         return value
-    if is_literal(value):
-        wanted = type_name(data.dtype) if name in _OF_DATA_TYPE else None
-        array = from_literal(value, name, TorchHome(data), wanted)
-        return _tensor(name, array, data).to(data.device)
-    if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
-        return torch.from_dlpack(value)
-    # PyTorch has no negative strides, swapped bytes or read-only tensors, nor ml_dtypes' types.
-    array = np.asarray(value)
-    array = np.array(array, array.dtype.newbyteorder("="), order="C")
-    if hasattr(np, array.dtype.name) or not hasattr(torch, array.dtype.name):
-        return torch.from_numpy(array)
-    return torch.from_numpy(array.view(f"i{array.itemsize}")).view(getattr(torch, array.dtype.name))
+    if is_literal(value) or isinstance(value, _SYMBOLS):
+        return _of_literal(name, value, data)
+    if not isinstance(value, np.ndarray):
+        value = export(value, name, INSPECTED, TorchHome(data), None)
+    return _of_numpy(value) if isinstance(value, np.ndarray) else torch.from_dlpack(value)
 
 
 def _converted(name: str, value: Any, given: dict[str, Any]) -> Any:
