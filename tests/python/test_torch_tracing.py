@@ -182,6 +182,14 @@ def test_meta_tensors_give_shapes():
     assert (coordinates.shape, total.shape, total.is_meta) == ((2, 2, 5), (2,), True)
 
 
+def test_meta_tensors_do_not_mix_with_real_data():
+    x, meta = torch.ones(2), torch.ones(2, device="meta")
+    with pytest.raises(ValueError, match=r"^gather: indices .* meta device"):
+        tensift.gather(x, meta.long())
+    with pytest.raises(ValueError, match=r"^scatter: updates .* meta device"):
+        tensift.scatter(x, [0, 1], meta, inplace=True)
+
+
 @pytest.mark.parametrize("name", MAKERS)
 @np.errstate(all="ignore")
 def test_generated_calls_as_operators(name):

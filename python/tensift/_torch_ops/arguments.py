@@ -160,6 +160,9 @@ def _tensor(name: str, value: Any, data: Array) -> Array:
 
 def _converted(name: str, value: Any, given: dict[str, Any]) -> Any:
     data = data_of(given)
+    # One meta tensor sends the call to the kernel that only makes shapes.
+    if isinstance(value, torch.Tensor) and value.is_meta and not data.is_meta:
+        raise ValueError(f"it is on the meta device, but the data is on {data.device}")
     if isinstance(value, torch.Tensor) and name in (*_DATA, "fill", "pad"):
         refuse_tangent(value, "it")
     if name not in _SCALARS:
