@@ -4,6 +4,7 @@ import io
 import random
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -49,6 +50,29 @@ class Recorder(TorchDispatchMode):
 
 def test_every_function_is_covered():
     assert {name.split()[0] for name in CALLS} == set(MAKERS)
+
+
+def described(schema):
+    return [(a.name, str(a.type), a.default_value, a.is_write) for a in schema.arguments]
+
+
+def test_released_schemas_still_hold():
+    """Exported programs name these operators and arguments. Add to the file, but change nothing."""
+    released = Path(__file__).with_name("stored").joinpath("torch_schemas.txt").read_text()
+    schemas = {s.name: s for s in map(torch._C.parse_schema, released.splitlines())}
+    current = {s.name: s for s in torch._C._jit_get_all_schemas() if s.name.startswith("tensift::")}
+    assert current.keys() == schemas.keys()
+    for name, schema in schemas.items():
+        assert described(current[name])[: len(schema.arguments)] == described(schema), name
+        assert current[name].is_backward_compatible_with(schema), name
+
+
+def test_operators_have_the_functions_defaults():
+    x = sample()
+    results = torch.ops.tensift.cond_take(x, MASK, size=9, fill_tensor=x[0, 0])
+    expected = tensift.cond_take(x, MASK, size=9, fill=x[0, 0])
+    assert_close(results, list(expected))
+    assert_close(*(torch.autograd.grad(r[0].sum(), x) for r in (results, expected)))
 
 
 @pytest.mark.parametrize("name", CALLS)

@@ -74,20 +74,22 @@ def _prepare_backward(name: str, ctx: Any, inputs: tuple[Any, ...], output: Any)
 def _backward(name: str, ctx: Any, grads: Any) -> tuple[Any, ...]:
     """Only an operator's first result can hold data."""
     grad = grads[0] if OPERATORS[name].returns_list else grads
-    names = [slot.parameter for slot in arguments.slots(name)]
-    needs = [need is True for need in ctx.needs_input_grad]
-    wanted = {parameter for parameter, need in zip(names, needs, strict=True) if need}
+    needs = [
+        (slot.parameter, need is True)
+        for slot, need in zip(arguments.slots(name), ctx.needs_input_grad, strict=False)
+    ]
+    wanted = {parameter for parameter, need in needs if need}
     found = {} if grad is None else ctx.rule(wanted, grad.to_dense(), *ctx.saved_tensors)
-    return tuple(found.get(p) if need else None for p, need in zip(names, needs, strict=True))
+    return tuple(found.get(parameter) if need else None for parameter, need in needs)
 
 
 def _run_in_place(name: str, *values: Any) -> None:
-    getattr(_core, name)(**arguments.for_function(name, values), inplace=True)
+    getattr(_core, name)(**arguments.for_function(f"{name}_", values), inplace=True)
 
 
 def _in_place_under_autograd(name: str, *values: Any) -> None:
     """With a gradient, `copy_` does the writing: it knows which tensors and views allow it."""
-    given = arguments.for_function(name, values)
+    given = arguments.for_function(f"{name}_", values)
     base = given["base"]
     if torch.is_grad_enabled() and (base.requires_grad or given["updates"].requires_grad):
         old = base.clone() if given["reduce"] in READS_BASE else base
@@ -99,7 +101,7 @@ def _in_place_under_autograd(name: str, *values: Any) -> None:
 
 def _register(name: str, operator: Operator) -> None:
     returned = "Tensor[]" if operator.returns_list else "Tensor"
-    _library.define(f"{name}({arguments.schema(name)}) -> {returned}", tags=_TAGS)
+    _library.define(f"{arguments.schema(name)} -> {returned}", tags=_TAGS)
     _library.impl(name, partial(_run, name), "CompositeExplicitAutograd")
     torch.library.register_fake(f"tensift::{name}", partial(_fake, name), lib=_library)
     if operator.gradient:
@@ -114,7 +116,7 @@ def _register(name: str, operator: Operator) -> None:
 
 
 def _register_in_place(name: str) -> None:
-    _library.define(f"{name}_({arguments.schema(name, in_place=True)}) -> ()", tags=_TAGS)
+    _library.define(arguments.schema(f"{name}_") + " -> ()", tags=_TAGS)
     _library.impl(f"{name}_", partial(_run_in_place, name), "CompositeExplicitAutograd")
     _library.impl(f"{name}_", partial(_in_place_under_autograd, name), "Autograd")
     torch.library.register_fake(f"tensift::{name}_", lambda *values: None, lib=_library)

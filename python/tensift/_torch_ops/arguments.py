@@ -90,6 +90,11 @@ class Slot(NamedTuple):
     parameter: str
     type: str
     name: str
+    default: Any
+
+    def declared(self) -> str:
+        default = "" if self.default is inspect.Parameter.empty else f"={self.default!r}"
+        return f"{self.type} {self.name}{default}"
 
 
 @functools.cache
@@ -99,22 +104,26 @@ def defaults(function: str) -> dict[str, Any]:
 
 
 @functools.cache
-def slots(function: str) -> list[Slot]:
-    found = []
-    for name, default in defaults(function).items():
-        if name in _SCALARS:
-            found += [Slot(name, "Scalar?", name), Slot(name, "Tensor?", f"{name}_tensor")]
-        elif name != "inplace":  # which picks an operator of its own
-            required = "Tensor" if name in _ARRAYS else _OPTIONS.get(name, _FLAG)[0]
-            found.append(Slot(name, f"{required}?" if default is None else required, name))
+def slots(name: str) -> list[Slot]:
+    """`name` is the function's, followed by "_" for its in-place operator."""
+    function, found = name.removesuffix("_"), []
+    for parameter, default in defaults(function).items():
+        if parameter == "inplace" or (name != function and parameter == "shape"):
+            continue
+        if name != function and parameter == "base":
+            found.append(Slot(parameter, "Tensor(a!)", parameter, inspect.Parameter.empty))
+        elif parameter in _SCALARS:
+            found.append(Slot(parameter, "Scalar?", parameter, default))
+            found.append(Slot(parameter, "Tensor?", f"{parameter}_tensor", None))
+        else:
+            kind = "Tensor" if parameter in _ARRAYS else _OPTIONS.get(parameter, _FLAG)[0]
+            found.append(Slot(parameter, kind + "?" * (default is None), parameter, default))
     return found
 
 
-def schema(function: str, in_place: bool = False) -> str:
-    return ", ".join(
-        "Tensor(a!) base" if in_place and slot.name == "base" else f"{slot.type} {slot.name}"
-        for slot in slots(function)
-    )
+def schema(name: str) -> str:
+    """Stored programs outlive it, so a new parameter must come last and have a default."""
+    return f"{name}({', '.join(slot.declared() for slot in slots(name))})"
 
 
 def data_of(given: dict[str, Any]) -> Any:
@@ -192,13 +201,15 @@ def for_operator(function: str, given: dict[str, Any]) -> list[Any]:
         value = converted[slot.parameter]
         return value if isinstance(value, torch.Tensor) == slot.type.startswith("Tensor") else None
 
-    return [placed(slot) for slot in slots(function)]
+    return [placed(slot) for slot in slots(f"{function}_" if given.get("inplace") else function)]
 
 
-def for_function(function: str, values: Sequence[Any]) -> dict[str, Any]:
+def for_function(name: str, values: Sequence[Any]) -> dict[str, Any]:
     """Return an operator's arguments by the function's names."""
     given: dict[str, Any] = {}
-    for slot, value in zip(slots(function), values, strict=True):
-        if given.get(slot.parameter) is None:
+    # The dispatcher leaves out trailing values that equal their defaults.
+    left_out = [slot.default for slot in slots(name)[len(values) :]]
+    for slot, value in zip(slots(name), (*values, *left_out), strict=True):
+        if value is not None or slot.parameter not in given:
             given[slot.parameter] = value
     return given
