@@ -4,12 +4,8 @@ It registers the operators as `torch.ops.tensift.*`, which loading an exported p
 Eager code carries gradients without it.
 """
 
-import torch
-
-from tensift import _core
-from tensift._torch_ops.table import OPERATORS
+from tensift._torch_ops import compiler as _compiler
 
 __all__: list[str] = []
 
-# The compiler then calls a function on its stand-in tensors, which diverts it to its operator.
-torch.compiler.allow_in_graph([getattr(_core, name) for name in OPERATORS])
+_compiler.register()

@@ -108,6 +108,24 @@ def test_export(name):
     assert_close(with_gradient(loaded, x), with_gradient(CALLS[name], x))
 
 
+def test_a_stored_program_returns_named_tuples():
+    module, x, stored = Module(None), sample(requires_grad=False), io.BytesIO()
+    module.forward = lambda x: tensift.unique_all(x)
+    torch.export.save(torch.export.export(module, (x,)), stored)
+    assert_close(torch.export.load(stored).module()(x).counts, tensift.unique_all(x).counts)
+
+
+def test_a_graph_break_compiles_only_the_callers_code():
+    def function(x):
+        return tensift.unique(x * 2).sin()
+
+    torch._dynamo.utils.clear_compilation_metrics()
+    compiled, x = torch.compile(function, backend="aot_eager"), sample()
+    assert_close(with_gradient(compiled, x), with_gradient(function, x))
+    compilations = torch._dynamo.utils.get_compilation_metrics()
+    assert {c.co_filename for c in compilations if c.co_filename} == {__file__}
+
+
 def pipeline(x):
     """Exact sizes feed later calls, and options depend on a dimension."""
     values, positions = tensift.cond_take(x, x, "gt", x.mean())

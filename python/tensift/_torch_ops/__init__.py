@@ -9,6 +9,7 @@ time on plain memory. Importing the package registers the operators.
     places.py     what the gradients are written with
     copies.py     the gradient of whatever copies its results from its data
     scatters.py   the gradients of the scatters
+    compiler.py   what `import tensift.torch` adds
 """
 
 from functools import partial
