@@ -80,7 +80,7 @@ def plain_scalar(value: Any, name: str, element_type: ElementType, is_moved: boo
 
 def dimensions(shape: Any) -> tuple[object, ...]:
     """Return a shape as a tuple. The extension checks that its items are integers."""
-    if isinstance(shape, int | np.integer):
+    if isinstance(shape, int) or getattr(shape, "ndim", None) == 0:
         return (shape,)
     if hasattr(shape, "tolist"):
         if getattr(shape, "ndim", 1) != 1:

@@ -282,7 +282,10 @@ def test_index_dtype_forms(dtype):
 
 @pytest.mark.parametrize(
     "shape",
-    [3, np.int8(3), (3,), [3], range(3, 4), (np.int8(3),), np.array([3]), torch.tensor([3])],
+    [
+        *(3, np.int8(3), np.array(3), torch.tensor(3)),
+        *((3,), [3], range(3, 4), (np.int8(3),), np.array([3]), torch.tensor([3])),
+    ],
     ids=repr,
 )
 def test_shape_forms(shape):
