@@ -26,8 +26,13 @@ class JaxHome(Home):
         if len(devices) != 1:
             raise ValueError(f"the data is spread over {len(devices)} devices, and must be on one")
         (self.device,) = devices
+        # Naming a device commits a result to it, and JAX then refuses to move it to other operands.
+        self.placement = self.device if data.committed else None
         if self.device.platform != "cpu":
             self.stream = self.device.get_stream_for_external_ready_events()
+        # The work would run on the CPU, and write to results on the GPU.
+        if self.stream is not None and data.sharding.memory_kind != "device":
+            raise ValueError(f"the data is in {data.sharding.memory_kind} memory, not the device's")
 
     @staticmethod
     def export(array: Array, name: str, use: int, home: Home | None) -> object:
@@ -39,6 +44,8 @@ class JaxHome(Home):
 
     def empty(self, shape: tuple[int, ...], type_name: str | None) -> tuple[Array, int]:
         dtype = np.dtype(type_name or self.data.dtype)
+        if dtype != jax.dtypes.canonicalize_dtype(dtype):
+            raise ValueError(f"JAX would narrow a result of type {dtype}; set jax_enable_x64")
         if self.stream is not None:
             return self._empty_on_gpu(shape, dtype)
         size = math.prod(shape) * dtype.itemsize
@@ -49,8 +56,8 @@ class JaxHome(Home):
 
     def _empty_on_gpu(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> tuple[Array, int]:
         try:
-            with jax.ensure_compile_time_eval():
-                array = jax.numpy.zeros(shape, dtype, device=self.device).block_until_ready()
+            with jax.ensure_compile_time_eval(), jax.default_device(self.device):
+                array = jax.numpy.zeros(shape, dtype, device=self.placement).block_until_ready()
         except jax.errors.JaxRuntimeError as error:
             if "RESOURCE_EXHAUSTED" in str(error):
                 raise MemoryError(str(error)) from None
@@ -67,7 +74,8 @@ class JaxHome(Home):
     def finish(self, array: Array) -> Array:
         if self.stream is not None:
             return array
-        return jax.device_put(array, self.device, may_alias=True)
+        with jax.default_device(self.device):
+            return jax.device_put(array, self.placement, may_alias=True)
 
     def settle(self) -> None:
         """JAX knows nothing of our work, and has no call that waits for this one stream."""

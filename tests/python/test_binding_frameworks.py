@@ -156,6 +156,20 @@ def test_jax_indices_are_int32_without_x64():
         assert tensift.nonzero(x, index_dtype=jnp.int32).dtype == jnp.int32
 
 
+def test_jax_never_narrows_a_result():
+    with jax.enable_x64():
+        wide = jnp.array([2**40 + 1, 1])
+    assert tensift.index_of(wide, wide).tolist() == [0, 1]
+    with pytest.raises(ValueError, match=r"^unique: .* int64; set jax_enable_x64"):
+        tensift.unique(wide)
+
+
+def test_jax_results_are_committed_only_if_the_data_is():
+    x = jnp.ones(2)
+    assert not tensift.unique(x).committed
+    assert tensift.unique(jax.device_put(x, x.device)).committed
+
+
 def test_jax_results():
     x = jnp.array([1.5, 0, 1.5], jnp.bfloat16)
     values = tensift.unique(x)
@@ -229,3 +243,6 @@ def test_jax_gpu_steps_rehearsed_on_the_cpu(monkeypatch):
     assert (total, jnp.zeros((), jnp.int32)) == (2, 0)  # no result shares a cached constant
     with pytest.raises(ValueError, match="jax_enable_x64"):
         tensift.gather(x, [2**32])
+    assert not values.committed
+    with pytest.raises(ValueError, match="pinned_host memory"):
+        tensift.unique(jax.device_put(x, x.sharding.with_memory_kind("pinned_host")))
