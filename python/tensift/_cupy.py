@@ -5,7 +5,7 @@ from typing import Any
 import cupy
 from numpy.typing import NDArray
 
-from tensift._home import Array, Home, capsule_of
+from tensift._home import Array, Home, capsule_of, read_during_capture, upload_during_capture
 
 
 class CupyHome(Home):
@@ -23,6 +23,13 @@ class CupyHome(Home):
         with array.device:
             return capsule_of(array, home)
 
+    @staticmethod
+    def item(array: Array, name: str, use: int) -> object:
+        with array.device:
+            if cupy.cuda.get_current_stream().is_capturing():
+                raise read_during_capture(name)
+            return array.item()
+
     def empty(self, shape: tuple[int, ...], type_name: str | None) -> tuple[Array, int]:
         with self.data.device:
             array = cupy.empty(shape, type_name or self.data.dtype)
@@ -30,4 +37,6 @@ class CupyHome(Home):
 
     def upload(self, array: NDArray[Any]) -> Array:
         with self.data.device:
+            if cupy.cuda.get_current_stream().is_capturing():
+                raise upload_during_capture()
             return cupy.asarray(array)

@@ -68,6 +68,15 @@ class Home(ABC):
         """Make it safe to drop the arrays that the work just queued on the GPU uses."""
 
 
+def read_during_capture(name: str) -> RuntimeError:
+    return RuntimeError(f"a graph is being captured, and {name} is on the GPU; give a number")
+
+
+def upload_during_capture() -> RuntimeError:
+    """The graph would copy from host memory that is gone by the time it runs."""
+    return RuntimeError("a graph is being captured, and a list cannot be uploaded; give an array")
+
+
 def capsule_of(array: Array, home: Home | None) -> object:
     """Ask any DLPack producer for a capsule, versioned if it can."""
     options = {}

@@ -9,7 +9,16 @@ from torch.autograd import forward_ad
 from torch.utils.dlpack import to_dlpack
 
 from tensift._dtypes import ElementType, is_numpy_own
-from tensift._home import INSPECTED, WRITTEN, Array, Diverted, Home
+from tensift._home import (
+    INSPECTED,
+    WRITTEN,
+    Array,
+    Diverted,
+    Home,
+    capsule_of,
+    read_during_capture,
+    upload_during_capture,
+)
 from tensift._literals import typed_array
 
 _EXCHANGE = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
@@ -41,9 +50,11 @@ def _divert_if_followed(array: Array, name: str, use: int) -> None:
         raise Diverted(f"{name} is being traced")
 
 
-def _refuse_during_capture(device: torch.device, problem: str) -> None:
-    if device.type == "cuda" and torch.cuda.is_current_stream_capturing():
-        raise RuntimeError(f"a graph is being captured, and {problem}")
+def _is_capturing(array: Array) -> bool:
+    if not array.is_cuda:
+        return False
+    with torch.cuda.device(array.device):
+        return bool(torch.cuda.is_current_stream_capturing())
 
 
 class TorchHome(Home):
@@ -70,7 +81,8 @@ class TorchHome(Home):
             array = array.clone()
         try:
             if type(home) is not TorchHome and home and home.stream is not None and array.is_cuda:
-                return array.detach().__dlpack__(stream=home.stream or 1)
+                with torch.cuda.device(array.device):  # it exports from the current device only
+                    return capsule_of(array.detach(), home)
             return to_dlpack(array)
         except (BufferError, RuntimeError) as error:
             raise TypeError(
@@ -80,7 +92,8 @@ class TorchHome(Home):
     @staticmethod
     def item(array: Array, name: str, use: int) -> object:
         _divert_if_followed(array, name, use)
-        _refuse_during_capture(array.device, f"{name} is on the GPU; give a Python number")
+        if _is_capturing(array):
+            raise read_during_capture(name)
         return array.item()
 
     def empty(self, shape: tuple[int, ...], type_name: str | None) -> tuple[Array, int]:
@@ -99,7 +112,8 @@ class TorchHome(Home):
 
     def _to_device(self, tensor: Array) -> Array:
         """Pageable memory is staged before the copy returns, so there is no need to block."""
-        _refuse_during_capture(self.data.device, "a list cannot be uploaded; give a GPU tensor")
+        if _is_capturing(self.data):
+            raise upload_during_capture()
         return tensor.to(self.data.device, non_blocking=True)
 
     def from_literal(self, values: object, element_type: ElementType) -> Array:

@@ -184,7 +184,7 @@ def test_jax_results():
 @pytest.fixture
 def mock_cupy(monkeypatch):
     """A CuPy over host memory that logs what it is asked, and on which device and stream."""
-    cupy = types.SimpleNamespace(log=[], device=0, streams={0: 0, 1: 77})
+    cupy = types.SimpleNamespace(log=[], device=0, streams={0: 0, 1: 77}, capturing=False)
 
     @contextlib.contextmanager
     def on_device(number):
@@ -196,7 +196,7 @@ def mock_cupy(monkeypatch):
         def __init__(self, host):
             self.host, self.number = host, cupy.device
             self.shape, self.strides, self.dtype = host.shape, host.strides, host.dtype
-            self.itemsize = host.itemsize
+            self.itemsize, self.item = host.itemsize, host.item
             self.data = types.SimpleNamespace(ptr=host.ctypes.data)
 
         device = property(lambda self: on_device(self.number))
@@ -211,7 +211,9 @@ def mock_cupy(monkeypatch):
     cupy.ndarray = cupy.asarray = Array
     cupy.empty = lambda shape, dtype: Array(np.empty(shape, dtype))
     cupy.cuda = types.SimpleNamespace(
-        get_current_stream=lambda: types.SimpleNamespace(ptr=cupy.streams[cupy.device])
+        get_current_stream=lambda: types.SimpleNamespace(
+            ptr=cupy.streams[cupy.device], is_capturing=lambda: cupy.capturing
+        )
     )
     monkeypatch.setitem(sys.modules, "cupy", cupy)
     monkeypatch.delitem(sys.modules, "tensift._cupy", raising=False)
@@ -228,6 +230,30 @@ def test_cupy_calls_use_the_datas_device_and_stream(mock_cupy, device, dlpack_st
     assert mock_cupy.log == [(device, dlpack_stream)] * 2  # the list was uploaded
     assert (values.number, values.dtype, values.host.tolist()) == (device, np.int16, [4, 6])
     assert (indices.number, indices.dtype, indices.host.tolist()) == (device, np.int64, [0, 2])
+
+
+def test_cupy_capture_refuses_what_a_graph_cannot_replay(mock_cupy):
+    data, at, fill = (mock_cupy.asarray(np.array(values)) for values in ([4, 5], [1, 2], 9))
+    assert tensift.gather(data, at, out_of_range="skip", fill=fill).host.tolist() == [5, 9]
+    mock_cupy.capturing = True
+    assert tensift.gather(data, at, out_of_range="skip", fill=9).host.tolist() == [5, 9]
+    with pytest.raises(RuntimeError, match="fill is on the GPU"):
+        tensift.gather(data, at, out_of_range="skip", fill=fill)
+    with pytest.raises(RuntimeError, match="a list cannot be uploaded"):
+        tensift.gather(data, [1, 2], out_of_range="skip")
+
+
+def test_a_tensor_is_exported_to_cupy_on_its_own_device(mock_cupy, monkeypatch):
+    data, indices = (mock_cupy.asarray(np.array(values)) for values in ([4, 5], [1]))
+    data.number = indices.number = 1
+
+    class OnSecondGpu(torch.Tensor):
+        is_cuda, device = True, indices
+        __dlpack__, __dlpack_device__ = indices.__dlpack__, indices.__dlpack_device__
+
+    monkeypatch.setattr(torch.cuda, "device", lambda array: array.device)
+    assert tensift.gather(data, torch.ones(1).as_subclass(OnSecondGpu)).host.tolist() == [5]
+    assert mock_cupy.log == [(1, 77)] * 2
 
 
 def test_jax_gpu_steps_rehearsed_on_the_cpu(monkeypatch):
