@@ -77,6 +77,12 @@ def test_chunks_of_unknown_size(row):
     assert_as_in_memory("cond_take", [x[keep]] * 2, [kept] * 2, "gt", 4)
 
 
+def test_byte_swapped_chunks_declare_native_results():
+    x = np.array([3, 0, 3, 1], np.dtype(np.int32).newbyteorder())
+    assert_as_in_memory("unique", [x], [da.from_array(x, 3)])
+    assert_as_in_memory("cond_take", [x] * 2, [da.from_array(x, 3)] * 2)
+
+
 def test_results_with_other_options_can_be_computed_together():
     x = da.from_array(np.array([3, 0, 3, 1]), 2)
     low, high = dask.compute(lazy.cond_take(x, x, "lt", 2), lazy.cond_take(x, x, "gt", 2))

@@ -64,7 +64,7 @@ def cond_take(
 ) -> tuple[Array, Array]:
     """Return lazy (values, flat indices) of `data` where `mask` passes a test."""
     slabs, mask_slabs = _chunked_alike(data, mask)
-    _core.cond_take(sample_of(slabs), sample_of(mask_slabs), mode, value, eps=eps)
+    dtype = _core.cond_take(sample_of(slabs), sample_of(mask_slabs), mode, value, eps=eps)[0].dtype
     graph = Graph("cond_take", [slabs, mask_slabs], mode, value, eps)
     starts = graph.chunk_starts(slabs)
     taken = [
@@ -73,4 +73,4 @@ def cond_take(
     ]
     values = [graph.add(getitem, part, 0) for part in taken]
     indices = [graph.add(_move_positions, part, starts, n) for n, part in enumerate(taken)]
-    return graph.array("values", values, slabs.dtype), graph.array("indices", indices, np.int64)
+    return graph.array("values", values, dtype), graph.array("indices", indices, np.int64)

@@ -151,7 +151,7 @@ def unique(
     """
     slabs = in_slabs(x, "unique", "x")
     request = _Request(*map(bool, (return_index, return_inverse, return_counts, equal_nan)))
-    _dedupe(sample_of(slabs), request)
+    dtype = _dedupe(sample_of(slabs), request)["values"].dtype
     ranges = _range_count(ranges, slabs.npartitions)
 
     graph = Graph("unique", [slabs], astuple(request), ranges)
@@ -162,7 +162,7 @@ def unique(
         return [graph.add(getitem, part, name) for part in merged]
 
     values = column("values")
-    outputs = [("values", values, slabs.dtype, None)]
+    outputs: list[tuple[Any, ...]] = [("values", values, dtype, None)]
     if request.index:
         outputs.append(("index", column("index"), np.int64, None))
     if request.inverse:
