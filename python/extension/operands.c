@@ -170,7 +170,7 @@ static bool check_opaque_type(const Invocation *call, Parameter parameter) {
 static bool import_operand(Invocation *call, Parameter parameter) {
     PyObject *argument = call->arguments.of[parameter];
     PyObject *source =
-        PyArray_Check(argument) ? Py_NewRef(argument) : export_foreign(call, parameter);
+        PyArray_CheckExact(argument) ? Py_NewRef(argument) : export_foreign(call, parameter);
     call->sources[parameter] = source;
     if (!source)
         return false;

@@ -91,6 +91,10 @@ def export(
     home_class = home_class_of(type(value))
     if home_class:
         return home_class.export(value, name, use, home)
+    if isinstance(value, np.ndarray):
+        if isinstance(value, np.ma.MaskedArray):
+            raise TypeError(f"{name} is a masked array; give its filled() or compressed() form")
+        return np.asarray(value)
 
     shared = None if is_literal(value) else _export_foreign(value, home)
     if shared is not None:

@@ -100,6 +100,14 @@ def test_read_only_base_is_refused(wrap):
         tensift.scatter(wrap(read_only(np.zeros(2))), [0], [1], inplace=True)
 
 
+def test_subclasses_are_plain_arrays_unless_they_hide_a_mask(tmp_path):
+    mapped = np.memmap(tmp_path / "base", np.int8, "w+", shape=2)
+    assert tensift.scatter(mapped, [1], [7], inplace=True) is mapped
+    assert_same(tensift.unique(mapped), np.int8([0, 7]))
+    with pytest.raises(TypeError, match=r"^unique: x is a masked array"):
+        tensift.unique(np.ma.array([1, 2], mask=[False, True]))
+
+
 def test_buffers():
     assert_same(tensift.unique(b"\3\1\3"), np.array([1, 3], np.uint8))
     assert_same(tensift.unique(array.array("h", [2, -1, 2])), np.array([-1, 2], np.int16))

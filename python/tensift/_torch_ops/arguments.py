@@ -162,8 +162,7 @@ def _tensor(name: str, value: Any, data: Array) -> Array:
         return value
     if is_literal(value) or isinstance(value, _SYMBOLS):
         return _of_literal(name, value, data)
-    if not isinstance(value, np.ndarray):
-        value = export(value, name, INSPECTED, TorchHome(data), None)
+    value = export(value, name, INSPECTED, TorchHome(data), None)
     return _of_numpy(value) if isinstance(value, np.ndarray) else torch.from_dlpack(value)
 
 
