@@ -10,6 +10,7 @@ static const struct {
 } LINKS[] = {
     {&bridge.home_of, "tensift._interop", "home_of"},
     {&bridge.export, "tensift._interop", "export"},
+    {&bridge.flattened, "tensift._interop", "flattened"},
     {&bridge.divert, "tensift._interop", "divert"},
     {&bridge.diverted, "tensift._home", "Diverted"},
     {&bridge.numpy_dtype, "tensift._dtypes", "numpy_dtype"},

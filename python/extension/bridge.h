@@ -22,7 +22,7 @@
 
 /* What the extension takes from Python. Each is documented where it is defined. */
 typedef struct Bridge {
-    PyObject *home_of, *export, *divert, *diverted;                  /* _interop.py */
+    PyObject *home_of, *export, *flattened, *divert, *diverted;      /* _interop.py */
     PyObject *numpy_dtype, *type_name;                               /* _dtypes.py */
     PyObject *plain_scalar, *element_bytes, *is_scalar, *dimensions; /* _scalars.py */
     PyObject *stream, *exchange, *has_int64;          /* names of a Home's attributes */

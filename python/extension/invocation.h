@@ -21,7 +21,8 @@ typedef struct Invocation Invocation;
 typedef enum Trait {
     RETURNS_DATA = 1, /* values flow from the data argument into a result */
     INDEXES_DATA = 2, /* the data argument's size says nothing of the work */
-    BROADCASTS = 4    /* x and mask are broadcast together */
+    BROADCASTS = 4,   /* x and mask are broadcast together */
+    FLATTENS = 8      /* with axis=None, the data is flattened first */
 } Trait;
 
 typedef struct Function {
@@ -76,7 +77,8 @@ struct Invocation {
     Options options;
 
     Parameter data;
-    Operand *operands;                        /* by parameter; valid where there is a source */
+    PyObject *flat_data; /* stands in for the data argument, if that was flattened */
+    Operand *operands;   /* by parameter; valid where there is a source */
     PyObject *sources[ARRAY_PARAMETER_COUNT]; /* a NumPy array or a DLPack capsule */
 
     PyObject *home;           /* null for NumPy */
@@ -117,7 +119,7 @@ bool operands_import(Invocation *call);
 /* The array's NumPy dtype, or else the name of its type. */
 PyObject *operand_type(const Invocation *call, Parameter parameter);
 
-/* options.c. The target of a scatter comes first, since it decides how the base is imported. */
+/* options.c. The options on the target come first, since they decide how it is imported. */
 bool options_read_target(Invocation *call);
 bool options_read(Invocation *call);
 

@@ -103,6 +103,7 @@ static void release(Invocation *call) {
         Py_XDECREF(call->sinks[i].array);
     Py_XDECREF(call->scratch);
     Py_XDECREF(call->home);
+    Py_XDECREF(call->flat_data);
     PyErr_Restore(type, value, traceback);
 }
 

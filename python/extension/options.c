@@ -247,8 +247,19 @@ static const struct {
     [ARG_WRAP_NEGATIVE] = {read_flag, offsetof(Options, wrap_negative)},
 };
 
+/* By the data's own framework, so that a gradient follows. */
+static bool flatten_data(Invocation *call) {
+    PyObject **given = call->arguments.of;
+    call->flat_data = PyObject_CallFunctionObjArgs(bridge.flattened, given[ARG_DATA], NULL);
+    given[ARG_DATA] = call->flat_data;
+    given[ARG_AXIS] = NULL;
+    return call->flat_data != NULL;
+}
+
 bool options_read_target(Invocation *call) {
     PyObject *const *given = call->arguments.of;
+    if (given[ARG_AXIS] == Py_None && (call->callable->function->traits & FLATTENS))
+        return flatten_data(call);
     if (!given[ARG_UPDATES])
         return true;
     if (!given[ARG_BASE] == !given[ARG_SHAPE])

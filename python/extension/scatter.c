@@ -99,9 +99,10 @@ static tsf_status run_gather_nd(Invocation *call) {
     return run_any_gather(call, tsf_gather_nd);
 }
 
-static const char GATHER_DOC[] =
-    "gather(data, indices, axis=0, *, " GATHER_OPTIONS
-    "Return whole slices along `axis`, as numpy.take does.\n\n" GATHER_OPTIONS_DOC;
+static const char GATHER_DOC[] = "gather(data, indices, axis=0, *, " GATHER_OPTIONS
+                                 "Return whole slices along `axis`, as numpy.take does.\n\n"
+                                 "If `axis` is None, `data` is flattened first, which may copy a "
+                                 "strided view.\n" GATHER_OPTIONS_DOC;
 
 static tsf_status run_gather(Invocation *call) {
     return run_any_gather(call, tsf_gather);
@@ -123,7 +124,7 @@ const Function SCATTER_FUNCTIONS[] = {
     {"scatter", run_scatter, TRAITS, SCATTER_DOC, NULL},
     {"scatter_elements", run_scatter_elements, TRAITS, SCATTER_ELEMENTS_DOC, NULL},
     {"gather_nd", run_gather_nd, TRAITS, GATHER_ND_DOC, NULL},
-    {"gather", run_gather, TRAITS, GATHER_DOC, NULL},
+    {"gather", run_gather, TRAITS | FLATTENS, GATHER_DOC, NULL},
     {"gather_elements", run_gather_elements, TRAITS, GATHER_ELEMENTS_DOC, NULL},
     {0},
 };

@@ -279,7 +279,7 @@ def gather_nd(
 def gather(
     data: _ArrayLike,
     indices: _ArrayLike,
-    axis: SupportsIndex = 0,
+    axis: SupportsIndex | None = 0,
     *,
     out_of_range: _OutOfRange = "error",
     wrap_negative: bool = False,

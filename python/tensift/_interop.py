@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensift._dtypes import ElementType
-from tensift._home import WRITTEN, Array, Diverted, Home, capsule_of
+from tensift._home import MOVED, WRITTEN, Array, Diverted, Home, capsule_of
 from tensift._literals import is_literal, typed_array
 
 # A framework's module and array class, then our module and Home class for it.
@@ -108,3 +108,11 @@ def export(
     if home and home.stream is not None and isinstance(array, np.ndarray):
         array = home.upload(array)
     return array if isinstance(array, np.ndarray) else export(array, name, use, home, None)
+
+
+def flattened(data: Any) -> Array:
+    """Return the data as 1-D, in its own framework: a view, if its strides allow one."""
+    if not home_class_of(type(data)):
+        shared = export(data, "data", MOVED, None, None)
+        data = shared if isinstance(shared, np.ndarray) else np.from_dlpack(data)
+    return data.reshape(-1)

@@ -108,6 +108,18 @@ def test_subclasses_are_plain_arrays_unless_they_hide_a_mask(tmp_path):
         tensift.unique(np.ma.array([1, 2], mask=[False, True]))
 
 
+@pytest.mark.parametrize(
+    "wrap", [np.asarray, Versioned, memoryview, Convertible, np.ndarray.tolist, torch.from_numpy]
+)
+def test_gather_without_an_axis_is_numpys_take(wrap):
+    matrix = np.arange(12).reshape(3, 4)
+    for data, indices in [(matrix, [[11], [5]]), (matrix.T[1:], [8, 1]), (np.array(7), 0)]:
+        taken = tensift.gather(wrap(data), indices, None)
+        assert taken.tolist() == np.take(data, indices).tolist()
+    with pytest.raises(IndexError, match="size 12"):
+        tensift.gather(wrap(matrix), [12], axis=None)
+
+
 def test_buffers():
     assert_same(tensift.unique(b"\3\1\3"), np.array([1, 3], np.uint8))
     assert_same(tensift.unique(array.array("h", [2, -1, 2])), np.array([-1, 2], np.int16))

@@ -40,6 +40,7 @@ CALLS |= {
     "index_of": lambda x: ts.index_of(x, x[1:3], rows=True),
     "isin": lambda x: ts.isin(x, x[0]),
     "gather": lambda x: ts.gather(x, [[2, -1], [2, 0]], 1, fill=2.5, **SKIP),
+    "gather flat": lambda x: ts.gather(x.T, [[11, 1], [1, 4]], None),
     "gather_nd": lambda x: ts.gather_nd(x, MASK[..., None] - 1, batch_dims=1, wrap_negative=True),
     "gather_elements": lambda x: ts.gather_elements(x, MASK),
     "scatter": lambda x: ts.scatter(x, [1, 1, 9], x[:3] * 2, reduce="mul", **SKIP),
