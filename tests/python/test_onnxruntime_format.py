@@ -1,10 +1,13 @@
 """Version 1 of the stored format, written out by hand. Users have saved such models, so a change
 that needs an edit here breaks them: add a domain instead."""
 
+from pathlib import Path
+
 import numpy as np
+import onnx
 import pytest
 from onnx import parser
-from onnx_sessions import one_node, session
+from onnx_sessions import moved, one_node, session
 
 import tensift.onnx
 
@@ -74,6 +77,20 @@ def test_version_1_node(node, expected):
     for actual, wanted in zip(session(stored(node)).run(None, FEED), expected, strict=True):
         assert actual.shape == np.shape(wanted)
         np.testing.assert_array_equal(actual, wanted)
+
+
+def test_model_saved_by_the_first_release():
+    """It groups the nonzero scores by id, adds each group's sum to its first position among those,
+    and in a subgraph writes that total over each member. `onnx.printer.to_text` shows it."""
+    model = onnx.load(Path(__file__).with_name("stored") / "tensift_v1.onnx")
+    assert len(set(moved(model.graph))) == 7
+    feed = {
+        "scores": np.float32([0.5, 0, 2, 1, 0, 4]),
+        "ids": np.int64([7, 3, 7, 3, 9, 5]),
+        "flag": np.array(True),
+    }
+    expected = [[7, 3, 5], [2.5, 3, 7], [2.5, 0, 2.5, 3, 0, 7]]
+    assert [result.tolist() for result in session(model).run(None, feed)] == expected
 
 
 def test_rewrite_writes_version_1():
