@@ -66,6 +66,13 @@ def test_default_that_inlining_would_lose_keeps_the_functions():
     assert tensift.onnx.rewrite(model) == model
 
 
+def test_opset_that_only_a_function_imports():
+    model = parse(f"""g (float[n] x) => (float[?] y) {{ y = local.distinct(x) }}
+    {LOCAL} distinct (v) => (w) {{ flipped = Neg(v)  w = Unique(flipped) }}""")
+    del model.opset_import[0]
+    assert_rewrites(model, ["Unique"], {"x": X + 100})
+
+
 def test_functions_without_our_operators_stay():
     model = parse(f"""g (float[n] x) => (float[?] y) {{ v = local.flip(x)  y = Unique(v) }}
     {LOCAL} flip (v) => (w) {{ w = Neg(v) }}""")

@@ -37,4 +37,8 @@ def inlined(model: ModelProto) -> ModelProto:
                     call.attribute.append(default)
                 elif given[default.name].ref_attr_name in may_be_absent:
                     return model
+    # The inliner also leaves behind the opsets that only a function imports.
+    for opset in (opset for function in model.functions for opset in function.opset_import):
+        if all(opset.domain != known.domain for known in model.opset_import):
+            model.opset_import.append(opset)
     return inline_local_functions(model)

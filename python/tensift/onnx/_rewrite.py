@@ -46,7 +46,8 @@ def rewritten(original: ModelProto) -> ModelProto:
 
 def _known_operators(model: ModelProto) -> set[str]:
     """The operators that mean the same in the model's opset as in our domain."""
-    opset = max((o.version for o in model.opset_import if o.domain in ONNX_DOMAINS), default=0)
+    imports = (o for holder in (model, *model.functions) for o in holder.opset_import)
+    opset = max((o.version for o in imports if o.domain in ONNX_DOMAINS), default=0)
     if opset <= NEWEST_KNOWN_OPSET:
         return OPERATORS
     if opset > defs.onnx_opset_version():
