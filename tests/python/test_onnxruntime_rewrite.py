@@ -91,8 +91,22 @@ def test_functions_without_our_operators_stay():
         f"g (float[{', '.join('1' * 33)}] x) => (int64[?, ?] y) {{ y = NonZero(x) }}",
         "g () => (float[?] y) <float[2] w = {1, 1}> { v = Neg(w)  y = Unique(v) }",
         "g (float[4] x) => (int64[?] y) { v = Shape(x)  y = Unique(v) }",
+        "g (float[n, 2] x) => (float[?, 2] y) { y = Unique <axis = 0.0> (x) }",
+        "g (float[n, 2] x) => (float[?, 2] y) { y = Unique <dim = 0> (x) }",
     ],
-    ids=["string", "complex", "other", "foreign", "untyped", "scalar", "rank", "constant", "shape"],
+    ids=[
+        "string",
+        "complex",
+        "other",
+        "foreign",
+        "untyped",
+        "scalar",
+        "rank",
+        "constant",
+        "shape",
+        "float axis",
+        "misspelt",
+    ],
 )
 def test_left_to_the_built_ins(graph):
     assert tensift.onnx.rewrite(parse(graph)) == parse(graph)

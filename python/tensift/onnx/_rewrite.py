@@ -3,7 +3,16 @@
 from collections import ChainMap
 from collections.abc import Iterable
 
-from onnx import GraphProto, ModelProto, NodeProto, TensorProto, TypeProto, defs, helper
+from onnx import (
+    AttributeProto,
+    GraphProto,
+    ModelProto,
+    NodeProto,
+    TensorProto,
+    TypeProto,
+    defs,
+    helper,
+)
 from onnx.shape_inference import infer_shapes
 
 from tensift.onnx._graphs import inlined, subgraphs, walk
@@ -19,6 +28,12 @@ OPERATORS = {
 FLOATS = {TensorProto.FLOAT16, TensorProto.BFLOAT16, TensorProto.FLOAT, TensorProto.DOUBLE}
 INTEGERS = {getattr(TensorProto, f"{u}INT{bits}") for u in ("", "U") for bits in (8, 16, 32, 64)}
 DATA_TYPES = {TensorProto.BOOL, *INTEGERS, *FLOATS}
+ATTRIBUTE_TYPES = {
+    "axis": AttributeProto.INT,
+    "batch_dims": AttributeProto.INT,
+    "sorted": AttributeProto.INT,
+    "reduction": AttributeProto.STRING,
+}
 REDUCTIONS = {b"none", b"add", b"mul", b"min", b"max"}
 MAX_RANK = 32
 
@@ -125,6 +140,9 @@ def _is_supported(node: NodeProto, types: ChainMap[str, TypeProto]) -> bool:
     data = types[node.input[0]].tensor_type
     # The built-in gives a scalar one coordinate, where the standard and tensift give it none.
     if node.op_type == "NonZero" and data.HasField("shape") and not data.shape.dim:
+        return False
+    # The runtime checks the attributes of its own nodes, where ours would ignore a faulty one.
+    if any(attribute.type != ATTRIBUTE_TYPES.get(attribute.name) for attribute in node.attribute):
         return False
     values = [types[name] for name in (*node.input, *node.output) if name in types]
     reduction = next((a.s for a in node.attribute if a.name == "reduction"), b"none")
