@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cu)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cu)
 add_library(tensift_cuda OBJECT ${sources})
 target_include_directories(tensift_cuda PRIVATE .. ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(tensift_cuda PRIVATE CCCL_DISABLE_NVTX)

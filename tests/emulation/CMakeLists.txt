@@ -10,7 +10,7 @@ target_link_options(cuda_shim INTERFACE LINKER:--wrap=getentropy)
 set_source_files_properties(fiber.cpp grid.cpp PROPERTIES
   COMPILE_OPTIONS "-O2;-fno-sanitize=all;-fcf-protection=none")
 
-file(GLOB cuda_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cuda/*.cu)
+file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cuda/*.cu)
 set_source_files_properties(${cuda_sources} PROPERTIES LANGUAGE CXX)
 add_library(tensift_emulated OBJECT ${cuda_sources} ${PROJECT_SOURCE_DIR}/src/core/backend.c)
 target_compile_definitions(tensift_emulated PRIVATE TSF_WITH_CUDA EMULATING_THE_BACK_END)

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "check.h"
-#include "cuda/items.cuh"
+#include "cuda/dedupe/items.cuh"
 #include "emulation.h"
 
 #include <sys/random.h>

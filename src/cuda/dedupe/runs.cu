@@ -1,5 +1,5 @@
 /* Links for consecutive order. A running maximum carries each run's start along it. */
-#include "cuda/links.cuh"
+#include "cuda/dedupe/links.cuh"
 #include "cuda/primitives.cuh"
 
 namespace tsf {

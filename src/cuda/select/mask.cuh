@@ -1,8 +1,8 @@
 /* Testing a mask's elements. */
-#ifndef TSF_CUDA_MASK_CUH
-#define TSF_CUDA_MASK_CUH
+#ifndef TSF_CUDA_SELECT_MASK_CUH
+#define TSF_CUDA_SELECT_MASK_CUH
 
-#include "cuda/marks.cuh"
+#include "cuda/select/marks.cuh"
 
 namespace tsf {
 

@@ -1,10 +1,10 @@
 /* The dedupe engine's second half: from links to numbered groups. The steps are mark_groups,
  * list_groups, sort_groups if wanted, number_groups, and then any of the readers below. */
-#ifndef TSF_CUDA_GROUPS_CUH
-#define TSF_CUDA_GROUPS_CUH
+#ifndef TSF_CUDA_DEDUPE_GROUPS_CUH
+#define TSF_CUDA_DEDUPE_GROUPS_CUH
 
-#include "cuda/links.cuh"
-#include "cuda/marks.cuh"
+#include "cuda/dedupe/links.cuh"
+#include "cuda/select/marks.cuh"
 
 namespace tsf {
 

@@ -1,4 +1,4 @@
-#include "cuda/mask.cuh"
+#include "cuda/select/mask.cuh"
 
 namespace tsf {
 

@@ -1,4 +1,4 @@
-#include "cuda/groups.cuh"
+#include "cuda/dedupe/groups.cuh"
 
 namespace tsf {
 

@@ -1,6 +1,6 @@
 /* set_size: two rounds of dedupe. The first leaves one entry for each distinct value of a set, and
  * the second groups those by set, so that scratch follows the entries and not the shape. */
-#include "cuda/groups.cuh"
+#include "cuda/dedupe/groups.cuh"
 #include "cuda/outcome.cuh"
 
 namespace tsf {

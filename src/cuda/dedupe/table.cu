@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <sys/random.h>
 
-#include "cuda/links.cuh"
+#include "cuda/dedupe/links.cuh"
 
 namespace tsf {
 

@@ -1,4 +1,4 @@
-#include "cuda/places.cuh"
+#include "cuda/scatter/places.cuh"
 
 namespace tsf {
 

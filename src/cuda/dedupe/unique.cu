@@ -1,5 +1,5 @@
 /* The three problems that return distinct values: unique, by segments, and by padded rows. */
-#include "cuda/groups.cuh"
+#include "cuda/dedupe/groups.cuh"
 #include "cuda/outcome.cuh"
 #include "cuda/primitives.cuh"
 

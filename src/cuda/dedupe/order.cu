@@ -1,6 +1,6 @@
 /* Sorted order. Only the groups are sorted, never all the items. If the host does not know how many
  * there are, the list's unused tail takes part and stays at the end. */
-#include "cuda/groups.cuh"
+#include "cuda/dedupe/groups.cuh"
 #include "cuda/primitives.cuh"
 
 namespace tsf {

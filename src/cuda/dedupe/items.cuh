@@ -1,8 +1,8 @@
 /* Hashing and comparing items. A team of LANES threads handles one item: a single thread, or a
  * whole warp for wide items. Every thread of a team makes the same calls and gets the same answers.
  */
-#ifndef TSF_CUDA_ITEMS_CUH
-#define TSF_CUDA_ITEMS_CUH
+#ifndef TSF_CUDA_DEDUPE_ITEMS_CUH
+#define TSF_CUDA_DEDUPE_ITEMS_CUH
 
 #include "cuda/slices.cuh"
 

@@ -1,10 +1,10 @@
 /* Scatter with a reduction. A stable sort by cell puts each cell's slots in one run, in input
  * order, and one thread folds each column of a run. Sums whose order cannot matter, or may be
  * ignored, use atomics instead. */
-#include "cuda/marks.cuh"
 #include "cuda/primitives.cuh"
-#include "cuda/scatter.cuh"
-#include "cuda/terms.cuh"
+#include "cuda/scatter/scatter.cuh"
+#include "cuda/scatter/terms.cuh"
+#include "cuda/select/marks.cuh"
 
 namespace tsf {
 

@@ -1,6 +1,6 @@
 /* From indices to checked offsets, for scatter and gather. */
-#ifndef TSF_CUDA_PLACES_CUH
-#define TSF_CUDA_PLACES_CUH
+#ifndef TSF_CUDA_SCATTER_PLACES_CUH
+#define TSF_CUDA_SCATTER_PLACES_CUH
 
 #include "cuda/outcome.cuh"
 

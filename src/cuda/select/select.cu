@@ -1,6 +1,6 @@
 /* Select: marks the mask, then writes coordinates and values in one visit of the marks. */
-#include "cuda/mask.cuh"
 #include "cuda/outcome.cuh"
+#include "cuda/select/mask.cuh"
 #include "cuda/slices.cuh"
 
 namespace tsf {

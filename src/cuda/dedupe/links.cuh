@@ -3,10 +3,10 @@
  * One member of a group is its holder, and links to the group's first member. Every other member
  * links to the holder. Which member holds depends on scheduling; nothing derived from links does.
  */
-#ifndef TSF_CUDA_LINKS_CUH
-#define TSF_CUDA_LINKS_CUH
+#ifndef TSF_CUDA_DEDUPE_LINKS_CUH
+#define TSF_CUDA_DEDUPE_LINKS_CUH
 
-#include "cuda/items.cuh"
+#include "cuda/dedupe/items.cuh"
 
 namespace tsf {
 

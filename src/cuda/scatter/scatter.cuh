@@ -1,8 +1,8 @@
 /* The scatter engine. Each cell of the target has one owner, which applies its updates in order. */
-#ifndef TSF_CUDA_SCATTER_CUH
-#define TSF_CUDA_SCATTER_CUH
+#ifndef TSF_CUDA_SCATTER_SCATTER_CUH
+#define TSF_CUDA_SCATTER_SCATTER_CUH
 
-#include "cuda/places.cuh"
+#include "cuda/scatter/places.cuh"
 
 namespace tsf {
 

@@ -1,4 +1,4 @@
-#include "cuda/marks.cuh"
+#include "cuda/select/marks.cuh"
 
 #include "cuda/primitives.cuh"
 

@@ -1,4 +1,4 @@
-#include "cuda/scatter.cuh"
+#include "cuda/scatter/scatter.cuh"
 
 namespace tsf {
 

@@ -4,8 +4,8 @@
  * depends on another. A test is a struct with an overload of passes(test, position), and a visitor
  * one with overloads of load_ahead(visitor, position) and visit(visitor, rank, position, loaded).
  */
-#ifndef TSF_CUDA_MARKS_CUH
-#define TSF_CUDA_MARKS_CUH
+#ifndef TSF_CUDA_SELECT_MARKS_CUH
+#define TSF_CUDA_SELECT_MARKS_CUH
 
 #include "cuda/gpu.cuh"
 

@@ -1,6 +1,6 @@
 /* Scatter without a reduction: only the last slot of each cell writes. */
-#include "cuda/links.cuh"
-#include "cuda/scatter.cuh"
+#include "cuda/dedupe/links.cuh"
+#include "cuda/scatter/scatter.cuh"
 
 namespace tsf {
 

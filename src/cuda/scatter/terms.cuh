@@ -1,7 +1,7 @@
 /* The arithmetic of reductions. A term is an element's bits, widened to the type it is reduced in.
  * The intrinsics round to nearest even and are never fused. */
-#ifndef TSF_CUDA_TERMS_CUH
-#define TSF_CUDA_TERMS_CUH
+#ifndef TSF_CUDA_SCATTER_TERMS_CUH
+#define TSF_CUDA_SCATTER_TERMS_CUH
 
 #include "core/half.h"
 #include "cuda/device.cuh"
