@@ -5,7 +5,7 @@ namespace tsf {
 void check(Gpu *gpu, cudaError_t error) {
     if (error == cudaSuccess)
         return;
-    /* The runtime remembers the error, and CUB would report it again in the next call. */
+    /* The runtime remembers the error, and the host would find it after a call of its own. */
     (void)cudaGetLastError();
     if (gpu->status != TSF_OK)
         return;

@@ -5,8 +5,7 @@
 
 namespace tsf {
 
-/* Past any real memory, and short of overflowing CUB's own arithmetic when it is asked for a size.
- */
+/* Past any real memory, and short of overflowing CUB's count of tiles in a query. */
 constexpr int64_t MOST_ITEMS = INT64_C(1) << 39;
 
 struct Combine {
@@ -17,9 +16,16 @@ struct Combine {
     }
 };
 
-/* With null storage, CUB only says how much it needs. */
+/* CUB takes the thread's last error for its own. That may be one the host has dealt with, as when
+ * its allocator fails, empties a cache and tries again. */
+static void forget_last_error() {
+    (void)cudaGetLastError();
+}
+
+/* With null storage, CUB only says how much it needs. That grows with the items and the bits. */
 static void call_scan(Gpu *gpu, void *storage, size_t *bytes, Running running, int64_t *numbers,
                       int64_t count) {
+    forget_last_error();
     check(gpu, cub::DeviceScan::InclusiveScan(storage, *bytes, numbers, numbers, Combine{running},
                                               count, gpu->stream));
 }
@@ -39,6 +45,7 @@ void scan(Gpu *gpu, Running running, int64_t *numbers, int64_t count) {
 static void call_sort(Gpu *gpu, Pairs *pairs, int64_t count, int begin_bit, int end_bit) {
     cub::DoubleBuffer<uint64_t> keys(pairs->keys, pairs->spare_keys);
     cub::DoubleBuffer<int64_t> values(pairs->values, pairs->spare_values);
+    forget_last_error();
     check(gpu, cub::DeviceRadixSort::SortPairs(pairs->storage, pairs->storage_bytes, keys, values,
                                                count, begin_bit, end_bit, gpu->stream));
     pairs->keys = keys.Current();

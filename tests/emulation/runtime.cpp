@@ -76,9 +76,9 @@ cudaError_t enqueue_kernel(const cudaLaunchConfig_t *config, const Work &thread)
 
 cudaError_t enqueue_primitive(void *storage, size_t &bytes, size_t needed, cudaStream_t stream,
                               const Work &work) {
-    /* Like CUB, which looks at the last error after a launch. */
-    if (last_error != cudaSuccess)
-        return last_error;
+    /* Like CUB, which takes the thread's last error for its own, even in a query. */
+    if (const cudaError_t error = cudaGetLastError())
+        return error;
     if (!storage) {
         bytes = needed;
         return start_call();

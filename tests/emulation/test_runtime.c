@@ -3,12 +3,6 @@
 #include "emulation.h"
 #include "harness/cases.h"
 
-static void for_each_family(int64_t cases, CaseTest test) {
-    const Family families[] = {SELECT_FAMILY, DEDUPE_FAMILY, SCATTER_FAMILY, GATHER_FAMILY};
-    for (size_t i = 0; i < COUNT_OF(families); i++)
-        for_each_case((Series){.family = families[i], .cases = cases, .largest_count = 2000}, test);
-}
-
 /* Fails each runtime call in turn, until a run is too short to reach the failure. */
 static void check_failures(tsf_context *context, const Case *call, Choices *choices) {
     (void)choices;
@@ -33,7 +27,7 @@ static void check_failures(tsf_context *context, const Case *call, Choices *choi
 }
 
 TEST(cuda_runtime_failures_are_reported_and_leave_nothing_behind) {
-    for_each_family(40, check_failures);
+    for_each_family(40, 2000, check_failures);
 }
 
 static void check_one_wait(tsf_context *context, const Case *call, Choices *choices) {
@@ -49,7 +43,7 @@ static void check_one_wait(tsf_context *context, const Case *call, Choices *choi
 }
 
 TEST(cuda_exact_size_calls_wait_once) {
-    for_each_family(100, check_one_wait);
+    for_each_family(100, 2000, check_one_wait);
 }
 
 static tsf_status dedupe_on(tsf_context *context, int device, tsf_tensor *result) {

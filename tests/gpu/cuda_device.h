@@ -6,6 +6,7 @@
 
 #include "check.h"
 #include "device.h"
+#include "harness/cases.h"
 
 #define CHECK_CUDA(call) check_cuda(__FILE__, __LINE__, call)
 
@@ -24,5 +25,8 @@ cudaStream_t side_stream(void);
 
 /* Launches the graph and waits for it. */
 void replay(cudaGraph_t graph, cudaStream_t stream);
+
+/* Runs `test` on so many generated cases of each family. */
+void for_each_family(int64_t cases, int64_t largest_count, CaseTest test);
 
 #endif

@@ -1,16 +1,17 @@
 /* Graph capture and the status record. */
+#include <string.h>
+
 #include "cuda_device.h"
 #include "harness/cases.h"
 
-static int64_t cases_checked;
+static bool is_checked[OPERATOR_COUNT];
 
-static void for_each_family(CaseTest test) {
-    const Family families[] = {SELECT_FAMILY, DEDUPE_FAMILY, SCATTER_FAMILY, GATHER_FAMILY};
-    for (size_t i = 0; i < COUNT_OF(families); i++) {
-        cases_checked = 0;
-        for_each_case((Series){.family = families[i], .cases = 200, .largest_count = 5000}, test);
-        CHECK(cases_checked > 0);
-    }
+/* For a test that passes over some cases, and so might pass over all of a family's. */
+static void check_each_family(CaseTest test) {
+    memset(is_checked, 0, sizeof is_checked);
+    for_each_family(200, 5000, test);
+    CHECK(is_checked[OP_NONZERO] && is_checked[OP_UNIQUE] && is_checked[OP_SCATTER] &&
+          is_checked[OP_GATHER]);
 }
 
 /* In the strictest mode, where CUDA itself refuses anything that could wait. */
@@ -54,13 +55,13 @@ static void check_replay(tsf_context *context, const Case *call, Choices *choice
         CHECK_CUDA(cudaGraphDestroy(graph));
         trial_check(&trial, context, TSF_OK);
         release_placed(&record);
-        cases_checked++;
+        is_checked[call->op] = true;
     }
     trial_end(&trial, context);
 }
 
 TEST(cuda_graphs_replay_with_changed_data) {
-    for_each_family(check_replay);
+    check_each_family(check_replay);
 }
 
 /* Null if the call has no need to wait. */
@@ -88,11 +89,11 @@ static void check_refusal(tsf_context *context, const Case *call, Choices *choic
     CHECK_CUDA(cudaGraphDestroy(graph));
     trial_check_refused(&trial, context);
     trial_end(&trial, context);
-    cases_checked++;
+    is_checked[call->op] = true;
 }
 
 TEST(cuda_graphs_refuse_a_wait_before_queueing_anything) {
-    for_each_family(check_refusal);
+    check_each_family(check_refusal);
 }
 
 TEST(cuda_status_record_keeps_its_first_fault) {
