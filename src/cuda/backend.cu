@@ -51,6 +51,18 @@ static void finish_planning(Gpu *gpu) {
         gpu->status = tsf_results_obtain_closed(gpu->call);
 }
 
+/* An allocator can only return null, so the default one leaves its reason here. */
+static thread_local cudaError_t allocation_error;
+
+/* Once any kernel has faulted, or on a GPU without memory pools, no allocation can succeed. */
+static void explain_failed_allocation(Gpu *gpu) {
+    if (gpu->status != TSF_ERROR_MEMORY || allocation_error == cudaSuccess ||
+        allocation_error == cudaErrorMemoryAllocation)
+        return;
+    gpu->status = TSF_OK;
+    check(gpu, allocation_error);
+}
+
 template <class Problem, void solve(Gpu *, const Problem *)>
 static tsf_status run(Call *call, const Problem *problem) {
     Gpu gpu = {};
@@ -60,11 +72,13 @@ static tsf_status run(Call *call, const Problem *problem) {
     check(&gpu, enter_device(call->device.device_id, &previous));
     if (gpu.status != TSF_OK)
         return gpu.status;
+    allocation_error = cudaSuccess;
     start_planning(&gpu);
     solve(&gpu, problem);
     finish_planning(&gpu);
     if (gpu.status == TSF_OK && !call->is_query)
         solve(&gpu, problem);
+    explain_failed_allocation(&gpu);
     check(&gpu, leave_device(call->device.device_id, previous));
     return gpu.status;
 }
@@ -82,9 +96,10 @@ static void release(void *, void *memory, tsf_device device, void *stream) {
 static void *allocate(void *, size_t bytes, tsf_device device, void *stream) {
     int previous = 0;
     void *memory = nullptr;
-    const bool is_allocated =
-        enter_device(device.device_id, &previous) == cudaSuccess &&
-        cudaMallocAsync(&memory, bytes, static_cast<cudaStream_t>(stream)) == cudaSuccess;
+    allocation_error = enter_device(device.device_id, &previous);
+    if (allocation_error == cudaSuccess)
+        allocation_error = cudaMallocAsync(&memory, bytes, static_cast<cudaStream_t>(stream));
+    const bool is_allocated = allocation_error == cudaSuccess;
     if (leave_device(device.device_id, previous) != cudaSuccess || !is_allocated)
         (void)cudaGetLastError();
     return is_allocated ? memory : nullptr;

@@ -16,7 +16,7 @@ static void check_failures(tsf_context *context, const Case *call, Choices *choi
         remaining = emulated_gpus.calls_until_failure;
         emulated_gpus.calls_until_failure = -1;
         CHECK_EQUAL(cudaPeekAtLastError(), cudaSuccess);
-        if (remaining < 0 && (status == TSF_ERROR_DEVICE || status == TSF_ERROR_MEMORY))
+        if (remaining < 0 && status == TSF_ERROR_DEVICE)
             CHECK_CONTAINS(tsf_context_message(context), operator_facts[call->op].name);
         else
             trial_check(&trial, context, status); /* at most, giving memory back has failed */
