@@ -1,21 +1,11 @@
 /* The back end's table, and what surrounds every solver: the device, the plan and the capture
  * check. */
+#include "cuda/current_device.cuh"
 #include "cuda/gpu.cuh"
 
 namespace tsf {
 
 constexpr int THREADS_PER_MULTIPROCESSOR = 2048; /* on sm_80 and sm_90 */
-
-/* Makes `device` current. `*previous` names the device to go back to, even after a failure. */
-static cudaError_t enter_device(int device, int *previous) {
-    *previous = device;
-    const cudaError_t error = cudaGetDevice(previous);
-    return error != cudaSuccess || *previous == device ? error : cudaSetDevice(device);
-}
-
-static cudaError_t leave_device(int device, int previous) {
-    return previous == device ? cudaSuccess : cudaSetDevice(previous);
-}
 
 static void refuse_to_wait_in_capture(Gpu *gpu) {
     cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
@@ -68,8 +58,8 @@ static tsf_status run(Call *call, const Problem *problem) {
     Gpu gpu = {};
     gpu.call = call;
     gpu.stream = static_cast<cudaStream_t>(call->stream);
-    int previous = 0;
-    check(&gpu, enter_device(call->device.device_id, &previous));
+    DeviceVisit visit;
+    check(&gpu, enter_device(call->device.device_id, &visit));
     if (gpu.status != TSF_OK)
         return gpu.status;
     allocation_error = cudaSuccess;
@@ -79,30 +69,27 @@ static tsf_status run(Call *call, const Problem *problem) {
     if (gpu.status == TSF_OK && !call->is_query)
         solve(&gpu, problem);
     explain_failed_allocation(&gpu);
-    check(&gpu, leave_device(call->device.device_id, previous));
+    check(&gpu, leave_device(visit));
     return gpu.status;
 }
 
-/* These two are also called outside any operator, so they pick the device themselves. They have
- * nowhere to report an error, and only keep it from being blamed on a later call. */
-static void release(void *, void *memory, tsf_device device, void *stream) {
-    int previous = 0;
-    const bool is_freed = enter_device(device.device_id, &previous) == cudaSuccess &&
-                          cudaFreeAsync(memory, static_cast<cudaStream_t>(stream)) == cudaSuccess;
-    if (leave_device(device.device_id, previous) != cudaSuccess || !is_freed)
-        (void)cudaGetLastError();
+/* Only a solver's steps lead here, so the device is current. */
+static void *allocate(void *, size_t bytes, tsf_device, void *stream) {
+    void *memory = nullptr;
+    allocation_error = cudaMallocAsync(&memory, bytes, static_cast<cudaStream_t>(stream));
+    if (allocation_error == cudaSuccess)
+        return memory;
+    forget_last_error();
+    return nullptr;
 }
 
-static void *allocate(void *, size_t bytes, tsf_device device, void *stream) {
-    int previous = 0;
-    void *memory = nullptr;
-    allocation_error = enter_device(device.device_id, &previous);
-    if (allocation_error == cudaSuccess)
-        allocation_error = cudaMallocAsync(&memory, bytes, static_cast<cudaStream_t>(stream));
-    const bool is_allocated = allocation_error == cudaSuccess;
-    if (leave_device(device.device_id, previous) != cudaSuccess || !is_allocated)
-        (void)cudaGetLastError();
-    return is_allocated ? memory : nullptr;
+/* Runs after the solver, or outside any operator, and has nowhere to report an error. */
+static void release(void *, void *memory, tsf_device device, void *stream) {
+    DeviceVisit visit;
+    const bool is_freed = enter_device(device.device_id, &visit) == cudaSuccess &&
+                          cudaFreeAsync(memory, static_cast<cudaStream_t>(stream)) == cudaSuccess;
+    if (leave_device(visit) != cudaSuccess || !is_freed)
+        forget_last_error();
 }
 
 } // namespace tsf

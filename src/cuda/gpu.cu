@@ -5,8 +5,7 @@ namespace tsf {
 void check(Gpu *gpu, cudaError_t error) {
     if (error == cudaSuccess)
         return;
-    /* The runtime remembers the error, and the host would find it after a call of its own. */
-    (void)cudaGetLastError();
+    forget_last_error();
     if (gpu->status != TSF_OK)
         return;
     gpu->status = error == cudaErrorMemoryAllocation ? TSF_ERROR_MEMORY : TSF_ERROR_DEVICE;

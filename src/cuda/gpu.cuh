@@ -29,6 +29,12 @@ static inline bool is_live(const Gpu *gpu) {
     return !gpu->is_planning && gpu->status == TSF_OK;
 }
 
+/* The runtime keeps each thread's last error, and the host may share that runtime. So the host must
+ * not find ours there, and CUB, which takes any for its own, must not find the host's. */
+static inline void forget_last_error() {
+    (void)cudaGetLastError();
+}
+
 /* Takes the result of every CUDA call. */
 void check(Gpu *gpu, cudaError_t error);
 

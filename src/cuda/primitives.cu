@@ -16,12 +16,6 @@ struct Combine {
     }
 };
 
-/* CUB takes the thread's last error for its own. That may be one the host has dealt with, as when
- * its allocator fails, empties a cache and tries again. */
-static void forget_last_error() {
-    (void)cudaGetLastError();
-}
-
 /* With null storage, CUB only says how much it needs. That grows with the items and the bits. */
 static void call_scan(Gpu *gpu, void *storage, size_t *bytes, Running running, int64_t *numbers,
                       int64_t count) {

@@ -2,7 +2,7 @@
 set(CMAKE_CXX_STANDARD 17)
 add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off)
 
-add_library(cuda_shim STATIC fiber.cpp grid.cpp runtime.cpp)
+add_library(cuda_shim STATIC contexts.cpp fiber.cpp grid.cpp runtime.cpp)
 target_include_directories(cuda_shim PUBLIC shim .)
 target_link_libraries(cuda_shim PUBLIC tensift_test_support)
 target_link_options(cuda_shim INTERFACE LINKER:--wrap=getentropy)

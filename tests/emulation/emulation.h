@@ -2,6 +2,7 @@
 #ifndef EMULATION_EMULATION_H
 #define EMULATION_EMULATION_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include <cuda_runtime_api.h>
@@ -26,6 +27,8 @@ typedef struct EmulatedGpus {
     int64_t total_queued;
     int64_t live_allocations;
     int64_t racing_loads; /* each probe of a hash table is one */
+    int64_t retained_contexts;
+    bool has_context[EMULATED_DEVICES];
 
     /* Counts down at each runtime call that can fail, and the call that finds it zero does fail. */
     int64_t calls_until_failure;

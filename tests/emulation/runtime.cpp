@@ -26,13 +26,12 @@ struct EmulatedStream {
     StreamActivity activity;
 };
 
-EmulatedGpus emulated_gpus = {0, 0, 0, -1, 0};
+EmulatedGpus emulated_gpus = {0, 0, 0, 0, {}, -1, 0};
 
 namespace emulation {
 
 constexpr int POISON = 0xa5;
 
-static int current_device;
 static cudaError_t last_error;
 static EmulatedStream default_streams[EMULATED_DEVICES] = {{0, false, nullptr, {}},
                                                            {1, false, nullptr, {}}};
@@ -42,19 +41,23 @@ static cudaError_t remember(cudaError_t error) {
     return error;
 }
 
+bool is_due_to_fail() {
+    return emulated_gpus.calls_until_failure-- == 0;
+}
+
 static cudaError_t start_call() {
-    return emulated_gpus.calls_until_failure-- == 0 ? remember(cudaErrorUnknown) : cudaSuccess;
+    return is_due_to_fail() ? remember(cudaErrorUnknown) : cudaSuccess;
 }
 
 static EmulatedStream *resolve(cudaStream_t stream) {
-    return stream ? stream : &default_streams[current_device];
+    return stream ? stream : &default_streams[current_device()];
 }
 
 cudaError_t enqueue(cudaStream_t stream, const Work &work) {
     if (const cudaError_t error = start_call())
         return error;
     stream = resolve(stream);
-    if (stream->device != current_device)
+    if (stream->device != current_device())
         return remember(cudaErrorInvalidResourceHandle);
     stream->is_busy = true;
     stream->activity.queued++;
@@ -129,26 +132,6 @@ const char *cudaGetErrorString(cudaError_t error) {
     return error == cudaErrorInvalidDevice ? "invalid device ordinal" : "emulated error";
 }
 
-cudaError_t cudaGetDeviceCount(int *count) {
-    *count = EMULATED_DEVICES;
-    return cudaSuccess;
-}
-
-/* Never made to fail: it does so only without a driver, and then there is no memory to free. */
-cudaError_t cudaGetDevice(int *device) {
-    *device = current_device;
-    return cudaSuccess;
-}
-
-cudaError_t cudaSetDevice(int device) {
-    if (const cudaError_t error = start_call())
-        return error;
-    if (device < 0 || device >= EMULATED_DEVICES)
-        return remember(cudaErrorInvalidDevice);
-    current_device = device;
-    return cudaSuccess;
-}
-
 /* One multiprocessor, so that small inputs already make kernels loop. */
 cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr, int) {
     *value = 1;
@@ -211,7 +194,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned) {
-    *stream = new EmulatedStream{current_device, false, nullptr, {}};
+    *stream = new EmulatedStream{current_device(), false, nullptr, {}};
     return cudaSuccess;
 }
 

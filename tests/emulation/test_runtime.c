@@ -57,12 +57,6 @@ static tsf_status dedupe_on(tsf_context *context, int device, tsf_tensor *result
     return status;
 }
 
-static int current_device(void) {
-    int device = -1;
-    CHECK_CUDA(cudaGetDevice(&device));
-    return device;
-}
-
 TEST(cuda_device_is_current_only_during_the_call) {
     tsf_context *context = create_test_context(0);
     const int64_t on_first = stream_activity(NULL, 0).queued;
@@ -79,6 +73,30 @@ TEST(cuda_device_is_current_only_during_the_call) {
     CHECK_STATUS(context, dedupe_on(context, EMULATED_DEVICES, &result), TSF_ERROR_DEVICE);
     CHECK_CONTAINS(tsf_context_message(context), "device 2: invalid device ordinal");
     CHECK_EQUAL(current_device(), 0);
+    tsf_context_destroy(context);
+}
+
+/* Each context holds memory, so a job with a process for each GPU would fill the first one. */
+TEST(cuda_device_that_a_call_does_not_use_gets_no_context) {
+    tsf_context *context = create_test_context(0);
+    emulated_gpus.has_context[0] = false;
+    tsf_tensor result;
+    CHECK_OK(context, dedupe_on(context, 1, &result));
+    tsf_tensor_free(context, &result);
+    CHECK(!emulated_gpus.has_context[0]);
+    CHECK_EQUAL(emulated_gpus.retained_contexts, 0);
+    tsf_context_destroy(context);
+}
+
+TEST(cuda_device_is_restored_after_a_failure) {
+    tsf_context *context = create_test_context(0);
+    for (int64_t failing = 0; failing < 5; failing++) {
+        emulated_gpus.calls_until_failure = failing;
+        tsf_tensor result;
+        CHECK_STATUS(context, dedupe_on(context, 1, &result), TSF_ERROR_DEVICE);
+        CHECK_EQUAL(current_device(), 0);
+        CHECK_EQUAL(emulated_gpus.retained_contexts, 0);
+    }
     tsf_context_destroy(context);
 }
 

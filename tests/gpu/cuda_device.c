@@ -8,6 +8,12 @@ void check_cuda(const char *file, int line, cudaError_t error) {
         fail_at(file, line, "CUDA error %d: %s", error, cudaGetErrorString(error));
 }
 
+int current_device(void) {
+    int device = -1;
+    CHECK_CUDA(cudaGetDevice(&device));
+    return device;
+}
+
 static cudaStream_t create_once(cudaStream_t *stream) {
     if (!*stream)
         CHECK_CUDA(cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking));

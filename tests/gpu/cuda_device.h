@@ -14,6 +14,8 @@ void check_cuda(const char *file, int line, cudaError_t error);
 
 extern TestDevice cuda_device;
 
+int current_device(void);
+
 /* The stream of the context that the device made last. */
 cudaStream_t context_stream(void);
 

@@ -17,6 +17,11 @@ namespace emulation {
 
 using Work = std::function<void()>;
 
+int current_device();
+
+/* For each call that can fail to ask once. */
+bool is_due_to_fail();
+
 /* Calls `thread` for each thread of each block, both in shuffled order. */
 void run_grid(unsigned blocks, unsigned threads, const Work &thread);
 
