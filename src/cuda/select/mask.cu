@@ -18,8 +18,8 @@ ON_DEVICE uint32_t test_bytes(RangeTest test, uint32_t bytes) {
     constexpr uint32_t EACH_BYTE = 0x01010101;
     constexpr uint32_t TO_TOP_NIBBLE = 0x10204080;
     const uint32_t distances = __vsub4(bytes, (uint8_t)test.low * EACH_BYTE);
-    const uint32_t within =
-        __vsetleu4(distances, (test.span < 255 ? (uint32_t)test.span : 255) * EACH_BYTE);
+    const uint32_t spans = (test.span < 255 ? (uint32_t)test.span : 255) * EACH_BYTE;
+    const uint32_t within = __vcmpleu4(distances, spans) & EACH_BYTE;
     return (within * TO_TOP_NIBBLE >> 28) ^ (test.negate ? 15 : 0);
 }
 

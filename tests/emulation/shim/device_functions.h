@@ -126,8 +126,8 @@ inline unsigned __vsub4(unsigned a, unsigned b) {
     return emulation::for_each_byte(a, b, [](unsigned x, unsigned y) { return x - y; });
 }
 
-inline unsigned __vsetleu4(unsigned a, unsigned b) {
-    return emulation::for_each_byte(a, b, [](unsigned x, unsigned y) { return x <= y ? 1U : 0U; });
+inline unsigned __vcmpleu4(unsigned a, unsigned b) {
+    return emulation::for_each_byte(a, b, [](unsigned x, unsigned y) { return x <= y ? ~0U : 0U; });
 }
 
 constexpr auto __uint_as_float = emulation::same_bits<float, unsigned>;
