@@ -17,8 +17,12 @@ static __global__ void complete_outcome(Outcome *outcome, BY_VALUE View argument
         return;
     const Fault fault = fault_of(outcome);
     outcome->value = argument.data ? load_index(&argument, fault.position) : fault.position;
-    if (record && record->status == TSF_OK)
-        *record = {fault_status(fault.kind), fault.kind, fault.position, outcome->value};
+    /* Calls on several streams may share a record. */
+    if (!record || atomicCAS(&record->status, int{TSF_OK}, int{fault_status(fault.kind)}) != TSF_OK)
+        return;
+    record->fault = fault.kind;
+    record->position = fault.position;
+    record->value = outcome->value;
 }
 
 /* The only place where the back end waits. */
