@@ -3,6 +3,7 @@
 #ifndef EMULATION_DEVICE_FUNCTIONS_H
 #define EMULATION_DEVICE_FUNCTIONS_H
 
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <functional>
@@ -48,6 +49,15 @@ template <class Number> Number exchange(Number *address, Number value) {
     const Number old = *address;
     *address = value;
     return old;
+}
+
+/* A GPU's float arithmetic keeps neither the sign nor the payload of a NaN. */
+inline float with_one_nan(float result) {
+    return std::isnan(result) ? same_bits<float>(0x7fffffffU) : result;
+}
+
+inline float flushed(float number) {
+    return std::fpclassify(number) == FP_SUBNORMAL ? std::copysign(0.0F, number) : number;
 }
 
 template <class Operation> unsigned for_each_byte(unsigned a, unsigned b, Operation operation) {
@@ -102,6 +112,12 @@ template <class Number> Number atomicAdd(Number *address, Number value) {
     return emulation::exchange(address, *address + value);
 }
 
+/* This one flushes subnormals, whatever the compiler is told. */
+inline float atomicAdd(float *address, float value) {
+    using namespace emulation;
+    return exchange(address, with_one_nan(flushed(flushed(*address) + flushed(value))));
+}
+
 template <class Number> Number atomicMin(Number *address, Number value) {
     return emulation::exchange(address, value < *address ? value : *address);
 }
@@ -130,15 +146,24 @@ inline unsigned __vcmpleu4(unsigned a, unsigned b) {
     return emulation::for_each_byte(a, b, [](unsigned x, unsigned y) { return x <= y ? ~0U : 0U; });
 }
 
+inline float __fadd_rn(float a, float b) {
+    return emulation::with_one_nan(a + b);
+}
+
+inline float __fmul_rn(float a, float b) {
+    return emulation::with_one_nan(a * b);
+}
+
+inline float __fdiv_rn(float a, float b) {
+    return emulation::with_one_nan(a / b);
+}
+
 constexpr auto __uint_as_float = emulation::same_bits<float, unsigned>;
 constexpr auto __float_as_uint = emulation::same_bits<unsigned, float>;
 constexpr auto __longlong_as_double = emulation::same_bits<double, long long>;
 constexpr auto __double_as_longlong = emulation::same_bits<long long, double>;
-constexpr std::plus<float> __fadd_rn;
 constexpr std::plus<double> __dadd_rn;
-constexpr std::multiplies<float> __fmul_rn;
 constexpr std::multiplies<double> __dmul_rn;
-constexpr std::divides<float> __fdiv_rn;
 constexpr std::divides<double> __ddiv_rn;
 
 #endif
