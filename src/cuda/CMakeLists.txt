@@ -1,3 +1,10 @@
+# Before this, CUB's scan takes its count as an int, and would cut ours short without a word.
+if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12.8)
+  message(WARNING "Leaving the CUDA back end out: it needs nvcc 12.8 or later, "
+    "and ${CMAKE_CUDA_COMPILER} is ${CMAKE_CUDA_COMPILER_VERSION}")
+  return()
+endif()
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cu)
 add_library(tensift_cuda OBJECT ${sources})
 target_include_directories(tensift_cuda PRIVATE .. ${PROJECT_SOURCE_DIR}/include)
