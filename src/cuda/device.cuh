@@ -43,6 +43,12 @@ template <int LANES, class Number> ON_DEVICE Number sum_of_lanes(Number value) {
     return value;
 }
 
+/* Reads a word that other blocks change with atomics, past this multiprocessor's cache. The value
+ * may be stale, so it can only spare an atomic that would change nothing. */
+ON_DEVICE Word peek(const Word *word) {
+    return __ldcg(word);
+}
+
 /* Divides by multiplying (Granlund and Montgomery), since a GPU has no integer divider. */
 struct Divider {
     int64_t divisor;

@@ -26,7 +26,7 @@ Faults watch_for_faults(Gpu *gpu, const View *argument, const char *remedy);
 
 ON_DEVICE void note_fault(Outcome *outcome, int64_t position, tsf_fault kind) {
     const Word fault = (Word)position << FAULT_KIND_BITS | kind;
-    if (fault < __ldcg(&outcome->first_fault))
+    if (fault < peek(&outcome->first_fault))
         atomicMin(&outcome->first_fault, fault);
 }
 

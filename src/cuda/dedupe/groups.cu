@@ -34,11 +34,14 @@ void number_groups(Gpu *gpu, const Groups *groups) {
     launch(gpu, write_group_numbers, groups->listed, *groups);
 }
 
+ON_DEVICE int64_t kept_group_of(const Groups *groups, int64_t item, int64_t kept) {
+    const int64_t group = group_of(groups, item);
+    return group < kept ? group : -1;
+}
+
 static __global__ void write_inverse(BY_VALUE Groups groups, int64_t kept, Output inverse) {
-    for (int64_t item = thread_index(); item < groups.marks.count; item += thread_count()) {
-        const int64_t group = group_of(&groups, item);
-        store_number(inverse, item, group < kept ? group : -1);
-    }
+    for (int64_t item = thread_index(); item < groups.marks.count; item += thread_count())
+        store_number(inverse, item, kept_group_of(&groups, item, kept));
 }
 
 /* Atomics on one address run one at a time. So a block counts in shared memory, where each
@@ -59,9 +62,9 @@ static __global__ void write_inverse_and_sizes(BY_VALUE Groups groups, int64_t k
     }
     __syncthreads();
     for (int64_t item = thread_index(); item < groups.marks.count; item += thread_count()) {
-        const int64_t group = group_of(&groups, item);
-        store_number(inverse, item, group < kept ? group : -1);
-        if (group < 0 || group >= kept)
+        const int64_t group = kept_group_of(&groups, item, kept);
+        store_number(inverse, item, group);
+        if (group < 0)
             continue;
         const Word owner = atomicCAS(&owners[group % COUNTERS], UNCLAIMED, (Word)group);
         if (owner == UNCLAIMED || owner == (Word)group)

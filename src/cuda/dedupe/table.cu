@@ -33,7 +33,7 @@ ON_DEVICE int64_t probe(const Table *table, Probe purpose, const Items *sought, 
     for (int64_t probes = 0; probes < table->size; probes++) {
         Word entry = EMPTY;
         if (team_lane<LANES>() == 0) {
-            entry = __ldcg(&table->entries[slot]);
+            entry = peek(&table->entries[slot]);
             if (entry == EMPTY && purpose == FIND_OR_INSERT)
                 entry = atomicCAS(&table->entries[slot], EMPTY, tag | (Word)item);
         }
@@ -64,7 +64,7 @@ template <int LANES> static __global__ void insert_items(BY_VALUE Table table) {
             continue;
         if (item != holder)
             table.links[item] = (Word)holder;
-        if (item == holder || (item < holder && (Word)item < __ldcg(&table.links[holder])))
+        if (item == holder || (item < holder && (Word)item < peek(&table.links[holder])))
             atomicMin(&table.links[holder], (Word)item);
     }
 }
@@ -91,14 +91,17 @@ static HashSeed draw_seed(Gpu *gpu) {
     return {seed.offset | 1, seed.multiplier | 1};
 }
 
-/* `links` must start as NO_LINK. */
+static Word *take_links(Gpu *gpu, const Items *items) {
+    static_assert(NO_LINK == ~Word{0});
+    return take_filled<Word>(gpu, items->slices.along.count, 0xff);
+}
+
 static Table build_table(Gpu *gpu, const Items *items, Word *links) {
     const int64_t count = items->slices.along.count;
     const int64_t keys = min_i64(most_keys(items), INT64_MAX / 2);
     const int64_t size = keys + keys / 2 + 1;
-    const Table table = {
-        *items,        links, take_filled<Word>(gpu, size, 0xff), size, bit_length((uint64_t)count),
-        draw_seed(gpu)};
+    Word *entries = take_filled<Word>(gpu, size, 0xff);
+    const Table table = {*items, links, entries, size, bit_length((uint64_t)count), draw_seed(gpu)};
     /* A block for every few items: blocks tend to start in order, so holders are mostly first
      * members, and sit close together. */
     const int lanes = team_size(&items->slices);
@@ -108,7 +111,7 @@ static Table build_table(Gpu *gpu, const Items *items, Word *links) {
 }
 
 Word *link_equal_items(Gpu *gpu, const Items *items) {
-    Word *links = take_filled<Word>(gpu, items->slices.along.count, 0xff);
+    Word *links = take_links(gpu, items);
     const Checkpoint start = checkpoint(gpu);
     build_table(gpu, items, links);
     give_back(gpu, start);
@@ -134,8 +137,7 @@ void solve_lookup(Gpu *gpu, const LookupProblem *problem) {
     /* Keys with a NaN stay out of the table, so nothing finds them. */
     const Items keys = {problem->keys, nullptr, false, true};
     const Items sought = {problem->x, nullptr, false, true};
-    const Table table =
-        build_table(gpu, &keys, take_filled<Word>(gpu, problem->keys.along.count, 0xff));
+    const Table table = build_table(gpu, &keys, take_links(gpu, &keys));
     if (!is_live(gpu))
         return;
     const int lanes = team_size(&problem->x);

@@ -11,8 +11,7 @@ namespace tsf {
 /* Loads that a thread starts before it uses the first. */
 constexpr int IN_FLIGHT = 8;
 
-/* From this length a run would leave its few threads waiting for memory, so a block loads for them.
- */
+/* A run this long would leave its few threads waiting for memory, so a block loads for them. */
 constexpr int64_t LONG_RUN = 256;
 
 /* A block takes few columns of a long run, so that one run spreads over many blocks. Eight floats

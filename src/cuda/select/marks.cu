@@ -1,17 +1,6 @@
 #include "cuda/select/marks.cuh"
 
-#include "cuda/primitives.cuh"
-
 namespace tsf {
-
-Marks take_marks(Gpu *gpu, int64_t count) {
-    const int64_t tiles = count / TILE + 1;
-    return {count, tiles, take<uint32_t>(gpu, tiles * WARP), take<int64_t>(gpu, tiles)};
-}
-
-void rank_marks(Gpu *gpu, const Marks *marks) {
-    scan(gpu, RUNNING_SUM, marks->through, marks->tiles);
-}
 
 struct Listing {
     int64_t *positions;

@@ -7,7 +7,7 @@
 #ifndef TSF_CUDA_SELECT_MARKS_CUH
 #define TSF_CUDA_SELECT_MARKS_CUH
 
-#include "cuda/gpu.cuh"
+#include "cuda/primitives.cuh"
 
 namespace tsf {
 
@@ -33,11 +33,6 @@ ON_DEVICE int64_t rank_of(const Marks *marks, int64_t position) {
 static inline const int64_t *total_of(const Marks *marks) {
     return marks->through ? &marks->through[marks->tiles - 1] : nullptr;
 }
-
-Marks take_marks(Gpu *gpu, int64_t count);
-
-/* To follow a kernel that has filled every tile. */
-void rank_marks(Gpu *gpu, const Marks *marks);
 
 /* Writes the first `capacity` marked positions, in order. */
 void list_marks(Gpu *gpu, const Marks *marks, int64_t *positions, int64_t capacity);
@@ -76,10 +71,15 @@ template <class Test> static __global__ void mark_tiles(BY_VALUE Marks marks, BY
         mark_tile(&marks, tile, &test);
 }
 
-template <class Test> static Marks mark_where(Gpu *gpu, int64_t count, const Test &test) {
-    const Marks marks = take_marks(gpu, count);
-    launch(gpu, mark_tiles<Test>, marks.tiles * WARP, marks, test);
-    rank_marks(gpu, &marks);
+/* `kernel` must fill every tile. */
+template <class Test>
+static Marks mark_where(Gpu *gpu, int64_t count, const Test &test,
+                        void (*kernel)(Marks, Test) = mark_tiles<Test>) {
+    const int64_t tiles = count / TILE + 1;
+    const Marks marks = {count, tiles, take<uint32_t>(gpu, tiles * WARP),
+                         take<int64_t>(gpu, tiles)};
+    launch(gpu, kernel, tiles * WARP, marks, test);
+    scan(gpu, RUNNING_SUM, marks.through, tiles);
     return marks;
 }
 

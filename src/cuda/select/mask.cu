@@ -88,10 +88,7 @@ Marks mark_mask(Gpu *gpu, const View *mask, int64_t count, RangeTest range) {
                         : width == 2 ? mark_vectors<2>
                         : width == 4 ? mark_vectors<4>
                                      : mark_vectors<8>;
-    const Marks marks = take_marks(gpu, count);
-    launch(gpu, kernel, marks.tiles * WARP, marks, test);
-    rank_marks(gpu, &marks);
-    return marks;
+    return mark_where(gpu, count, test, kernel);
 }
 
 } // namespace tsf
