@@ -13,7 +13,7 @@ NVCC ?= $(shell command -v nvcc)
 FETCHED_NVCC := $$(echo $(VENV)/lib/python*/site-packages/nvidia/cu13/bin/nvcc)
 CMAKE_FLAGS_cuda := -DTENSIFT_CUDA=ON -DTENSIFT_WERROR=ON \
 	-DCMAKE_CUDA_COMPILER="$(or $(NVCC),$(FETCHED_NVCC))"
-CMAKE_TARGETS_cuda := conformance_gpu no_device
+CMAKE_TARGETS_cuda := conformance_gpu no_device cub_select
 check-cuda: $(if $(NVCC),,$(call needs,nvcc)) build-cuda
 	$(CTEST) --test-dir $(BUILD)/cuda --tests-regex ^cuda_build_
 
@@ -21,7 +21,8 @@ check-cuda: $(if $(NVCC),,$(call needs,nvcc)) build-cuda
 # These download nothing: they use the CMake, nvcc and Python packages that are installed already.
 # REHEARSE=1 takes the same steps on CPU tensors. ARGS goes to pytest, or to the benchmark.
 
-GPU_PYTHON ?= $(shell command -v $(HOST_PYTHON))
+# From make 4.4, $(shell) sees the PATH that leads to our own environment, which has no CuPy.
+GPU_PYTHON ?= $(shell PATH='$(subst $(VENV)/bin:,,$(PATH))'; command -v $(HOST_PYTHON))
 GPU_TREE := $(BUILD)/gpu
 GPU_SITE := $(abspath $(BUILD))/gpu-site
 RUN_GPU_PYTHON := PYTHONUNBUFFERED=1 PYTHONPATH=$(GPU_SITE) $(GPU_PYTHON)
@@ -29,14 +30,21 @@ GPU_DEVICE := $(if $(REHEARSE),cpu,cuda)
 CONFORMANCE := $(if $(REHEARSE),c/cpu_tests,gpu/conformance_gpu)
 RUN_CONFORMANCE := $(GPU_TREE)/tests/$(CONFORMANCE)
 gpu_only = $(if $(REHEARSE),,$(1))
-sanitized_by = $(call gpu_only,compute-sanitizer --tool $(1) --error-exitcode 1)
+sanitized_by = $(call gpu_only,compute-sanitizer --error-exitcode 1 --tool $(1))
+SANITIZED_TESTS := generated $(call gpu_only,cuda_thresholds)
+# racecheck has a record of reporting hazards inside CUB, which are not ours to mend.
+NOT_IN_CUB := --kernel-name-exclude kns=cub
+
+# Left to look for nvcc, CMake would build without CUDA, and remember that it found none.
+GPU_NVCC = $(or $(NVCC),$(error nvcc is not on the path; add it, or give NVCC=/path/to/nvcc))
 
 gpu-tree:
-	cmake -S . -B $(GPU_TREE) --log-level=WARNING
+	cmake -S . -B $(GPU_TREE) --log-level=WARNING -DCMAKE_CUDA_COMPILER=$(GPU_NVCC)
 
 gpu-package:
 	$(GPU_PYTHON) -m pip install --quiet --no-index --no-deps --no-build-isolation --upgrade \
-		--target $(GPU_SITE) -C build-dir=$(BUILD)/gpu-package .
+		--target $(GPU_SITE) -C build-dir=$(BUILD)/gpu-package \
+		-C cmake.define.CMAKE_CUDA_COMPILER=$(GPU_NVCC) .
 
 test-gpu: gpu-tree gpu-package
 	cmake --build $(GPU_TREE) --target $(notdir $(CONFORMANCE))
@@ -45,10 +53,11 @@ test-gpu: gpu-tree gpu-package
 	$(RUN_GPU_PYTHON) -m pytest -q tests/gpu --device $(GPU_DEVICE) $(ARGS)
 	$(RUN_GPU_PYTHON) -m pytest -q tests/python/test_generated.py tests/python/test_errors.py \
 		tests/python/test_pitfalls.py --torch-device $(GPU_DEVICE) --effort 0.25 $(ARGS)
-	$(call sanitized_by,memcheck) $(RUN_CONFORMANCE) --cases 150 --largest 20000 \
-		generated $(call gpu_only,cuda_thresholds)
-	$(call sanitized_by,racecheck) $(RUN_CONFORMANCE) --cases 40 --largest 5000 \
-		generated $(call gpu_only,cuda_thresholds)
+	$(call sanitized_by,memcheck) $(RUN_CONFORMANCE) --cases 150 --largest 20000 $(SANITIZED_TESTS)
+	$(call sanitized_by,racecheck $(NOT_IN_CUB)) $(RUN_CONFORMANCE) --cases 40 --largest 5000 \
+		$(SANITIZED_TESTS)
+	$(call sanitized_by,synccheck $(NOT_IN_CUB)) $(RUN_CONFORMANCE) --cases 40 --largest 5000 \
+		$(SANITIZED_TESTS)
 
 bench-gpu: gpu-tree gpu-package
 	cmake --build $(GPU_TREE) --target cub_select
