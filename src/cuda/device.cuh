@@ -9,7 +9,7 @@
 #define ON_DEVICE static __device__ __forceinline__
 
 /* For a kernel's struct parameter. Without it, taking the address of a layout or indexing its
- * arrays would copy the whole struct to each thread's local memory. */
+ * arrays may copy the whole struct to each thread's local memory. */
 #define BY_VALUE const __grid_constant__
 
 namespace tsf {
