@@ -107,8 +107,8 @@ typedef struct Kernels {
     void (*rank_words)(const uint64_t *bits, int64_t words, int64_t before, RankedWord *out);
 
     /* The number of bits set before each position, or -1 if that is not below `limit`. */
-    void (*ranks)(const RankedWord *bitmap, const uint32_t *positions, int count, int64_t limit,
-                  char *out, int width);
+    void (*ranks)(const RankedWord *bitmap, const char *positions, int position_width, int count,
+                  int64_t limit, char *out, int width);
 
     /* In order, combines values[i] into target[offsets[i]]. */
     void (*combine_points)(Combiner combiner, char *target, const int64_t *offsets,

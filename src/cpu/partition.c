@@ -5,7 +5,7 @@
 typedef struct Staging {
     const Partition *partition;
     const Kernels *kernels;
-    char *memory; /* for each lane, a chunk of words and then one of cells */
+    char *memory; /* for each lane, a chunk of words and then one of buckets */
 } Staging;
 
 enum { STAGED_BYTES = sizeof(uint64_t) + sizeof(uint16_t) };
@@ -16,8 +16,8 @@ typedef struct Piece {
     int64_t begin; /* within it */
     int count;
     const char *words;
-    const uint16_t *cells;
-    const char *items; /* of cargo */
+    const uint16_t *buckets; /* only for words that go by cell */
+    const char *items;       /* of cargo */
 } Piece;
 
 static int64_t staged_count(int64_t count) {
@@ -25,7 +25,7 @@ static int64_t staged_count(int64_t count) {
 }
 
 int64_t tsf_partition_scratch(const Call *call, int64_t count) {
-    return tsf_scratch_size(divide_up(count, CHUNK), (MAX_BUCKETS + 2) * sizeof(uint16_t)) +
+    return tsf_scratch_size(divide_up(count, CHUNK), (MAX_BUCKETS + 1) * sizeof(ChunkRun)) +
            tsf_scratch_size(partition_lanes(call, count) * staged_count(count), STAGED_BYTES);
 }
 
@@ -34,8 +34,7 @@ static int cargo_bytes(const Partition *partition) {
 }
 
 TSF_INLINE uint64_t bucket_at(bool by_cell, const Partition *partition, Piece piece, int64_t i) {
-    return by_cell ? partition->cell_buckets[piece.cells[i]]
-                   : load_bits(piece.words + 8 * i, 8) >> partition->shift;
+    return by_cell ? piece.buckets[i] : load_bits(piece.words + 8 * i, 8) >> partition->shift;
 }
 
 /* The outputs are about to be written in no order, so they are fetched meanwhile. */
@@ -43,12 +42,13 @@ TSF_INLINE void count_buckets(bool by_cell, Partition partition, Piece piece,
                               uint32_t *restrict counts) {
     enum { STRIP = 8 };
     const int64_t first = piece.start + piece.begin;
-    const int bytes = cargo_bytes(&partition);
+    const int bytes = partition.origins ? (int)sizeof *partition.origins : cargo_bytes(&partition);
+    const char *extras = partition.origins ? (const char *)partition.origins : partition.cargo.to;
     int64_t i = 0;
     for (; i + STRIP <= piece.count; i += STRIP) {
         __builtin_prefetch(partition.words + (first + i) * partition.width, 1);
         if (!by_cell && bytes > 0)
-            __builtin_prefetch(partition.cargo.to + (first + i) * bytes, 1);
+            __builtin_prefetch(extras + (first + i) * bytes, 1);
 #pragma GCC unroll 8
         for (int j = 0; j < STRIP; j++)
             counts[bucket_at(by_cell, &partition, piece, i + j)]++;
@@ -57,7 +57,7 @@ TSF_INLINE void count_buckets(bool by_cell, Partition partition, Piece piece,
         counts[bucket_at(by_cell, &partition, piece, i)]++;
 }
 
-typedef enum Extra { NOTHING, PLACES, CARGO } Extra;
+typedef enum Extra { NOTHING, ORIGINS, CARGO } Extra;
 
 TSF_INLINE void distribute(int bytes, Extra extra, int width, bool by_cell, Partition partition,
                            Piece piece, uint32_t *restrict next) {
@@ -67,8 +67,8 @@ TSF_INLINE void distribute(int bytes, Extra extra, int width, bool by_cell, Part
         const uint64_t word = load_bits(piece.words + i * width, width);
         const int64_t place = next[bucket_at(by_cell, &partition, piece, i)]++;
         store_bits(out + place * width, width, word);
-        if (extra == PLACES)
-            partition.places[piece.start + piece.begin + i] = (uint16_t)place;
+        if (extra == ORIGINS)
+            partition.origins[piece.start + place] = (uint16_t)(piece.begin + i);
         if (extra == CARGO)
             memcpy(partition.cargo.to + (piece.start + place) * bytes, piece.items + i * bytes,
                    (size_t)bytes);
@@ -91,33 +91,46 @@ __attribute__((noinline)) static void distribute_piece(const Partition *partitio
         distribute(0, NOTHING, 4, true, *partition, piece, next);
     else if (partition->cell_buckets)
         distribute(0, NOTHING, 8, true, *partition, piece, next);
-    else if (partition->places)
-        distribute(0, PLACES, 8, false, *partition, piece, next);
+    else if (partition->origins)
+        distribute(0, ORIGINS, 8, false, *partition, piece, next);
     else if (bytes > 0)
         WITH_SLICE_BYTES(bytes, distribute, CARGO, 8, false, *partition, piece, next);
     else
         distribute(0, NOTHING, 8, false, *partition, piece, next);
 }
 
-/* Turns each bucket's size into its first place. */
+/* Turns each bucket's size into its first place. Chunks start from different buckets, or a bucket's
+ * runs would lie a power of two apart, and evict each other from the caches. */
 static void place_buckets(const Partition *partition, int64_t chunk, uint32_t *next) {
     const int buckets = partition->buckets;
-    uint16_t *starts = partition->starts + chunk * (buckets + 1);
+    ChunkRun *runs = partition->runs + chunk * buckets;
+    int bucket = (int)((mix_key((uint64_t)chunk) >> 32) % (uint64_t)buckets);
     uint32_t total = 0;
-    for (int bucket = 0; bucket < buckets; bucket++) {
-        const uint32_t size = next[bucket];
-        starts[bucket] = (uint16_t)total;
+    for (int done = 0; done < buckets; done++, bucket = bucket + 1 < buckets ? bucket + 1 : 0) {
+        const uint32_t end = total + next[bucket];
+        runs[bucket] = (ChunkRun){(uint16_t)total, (uint16_t)end};
         next[bucket] = total;
-        total += size;
+        total = end;
     }
-    starts[buckets] = (uint16_t)total;
+}
+
+/* In a loop of its own: a slow look-up in the loops that count would make each step wait for the
+ * last. */
+static void look_up_buckets(const Staging *staging, const char *words, int count,
+                            uint16_t *buckets) {
+    const Partition *partition = staging->partition;
+    const uint16_t *table = partition->cell_buckets;
+    staging->kernels->cells(words, partition->width, count, partition->cells, buckets);
+#pragma GCC unroll 8
+    for (int i = 0; i < count; i++)
+        buckets[i] = table[buckets[i]];
 }
 
 static void partition_chunk(const Staging *staging, int64_t chunk, int lane) {
     const Partition *partition = staging->partition;
     const int64_t room = staged_count(partition->count);
     char *words = staging->memory + lane * room * STAGED_BYTES;
-    uint16_t *cells = (uint16_t *)(words + room * partition->width);
+    uint16_t *buckets = (uint16_t *)(words + room * partition->width);
     const int length = chunk_length(partition->count, chunk);
     const int64_t start = chunk * CHUNK;
     uint32_t next[MAX_BUCKETS + 1];
@@ -127,17 +140,16 @@ static void partition_chunk(const Staging *staging, int64_t chunk, int lane) {
         char *block = words + begin * partition->width;
         partition->source.read(partition->source.owner, start + begin, count, block);
         if (partition->cell_buckets)
-            staging->kernels->cells(block, partition->width, count, partition->cells,
-                                    cells + begin);
-        count_piece(partition, (Piece){start, begin, count, block, cells + begin, NULL}, next);
+            look_up_buckets(staging, block, count, buckets + begin);
+        count_piece(partition, (Piece){start, begin, count, block, buckets + begin, NULL}, next);
     }
     place_buckets(partition, chunk, next);
     const Cargo cargo = partition->cargo;
     char buffer[BLOCK * MAX_CARGO_BYTES];
     for (int64_t begin = 0; begin < length; begin += BLOCK) {
         Piece piece = {
-            start,         begin, block_length(begin, length), words + begin * partition->width,
-            cells + begin, NULL};
+            start,           begin, block_length(begin, length), words + begin * partition->width,
+            buckets + begin, NULL};
         if (cargo.to)
             piece.items = read_view(cargo.from, (start + begin) * cargo.length,
                                     (int64_t)piece.count * cargo.length, buffer);
@@ -153,13 +165,13 @@ static void partition_chunks(void *job, int64_t begin, int64_t end, int lane) {
 tsf_status tsf_partition(Call *call, Partition *partition) {
     const int lanes = partition_lanes(call, partition->count);
     partition->chunks = divide_up(partition->count, CHUNK);
-    partition->starts = tsf_scratch_take(call, partition->chunks * (partition->buckets + 1),
-                                         sizeof *partition->starts);
+    partition->runs =
+        tsf_scratch_take(call, partition->chunks * partition->buckets, sizeof *partition->runs);
     const ScratchMark mark = tsf_scratch_mark(call);
     Staging staging = {
         partition, kernels_of(call),
         tsf_scratch_take(call, lanes * staged_count(partition->count), STAGED_BYTES)};
-    if (!partition->starts || !staging.memory)
+    if (!partition->runs || !staging.memory)
         return TSF_ERROR_MEMORY;
     tsf_parallel(call, lanes, partition->chunks, 1, partition_chunks, &staging);
     tsf_scratch_restore(call, mark);

@@ -31,6 +31,11 @@ typedef struct Cargo {
     char *to; /* null if there are none */
 } Cargo;
 
+typedef struct ChunkRun {
+    uint16_t begin;
+    uint16_t end;
+} ChunkRun;
+
 typedef struct Partition {
     int64_t count;
     int buckets;
@@ -41,13 +46,13 @@ typedef struct Partition {
     /* Either words of 8 bytes have their bucket above bit `shift`, and may have one of the two
      * arrays after that; or else words of 4 or 8 bytes have the bucket of their cell. */
     int shift;
-    uint16_t *places; /* in the input's order: where in its chunk each word went */
+    uint16_t *origins; /* for each word, where in its chunk it came from */
     Cargo cargo;
     Cells cells;
     const uint16_t *cell_buckets;
 
-    int64_t chunks;   /* this and the next are set by tsf_partition */
-    uint16_t *starts; /* [chunks][buckets + 1] */
+    int64_t chunks; /* this and the next are set by tsf_partition */
+    ChunkRun *runs; /* [chunks][buckets] */
 } Partition;
 
 typedef struct Run {
@@ -68,8 +73,8 @@ static inline int chunk_length(int64_t count, int64_t chunk) {
 }
 
 static inline Run partition_run(const Partition *partition, int64_t chunk, int bucket) {
-    const uint16_t *starts = partition->starts + chunk * (partition->buckets + 1) + bucket;
-    return (Run){chunk * CHUNK + starts[0], chunk * CHUNK + starts[1]};
+    const ChunkRun run = partition->runs[chunk * partition->buckets + bucket];
+    return (Run){chunk * CHUNK + run.begin, chunk * CHUNK + run.end};
 }
 
 /* Runs are too short for the hardware to see coming. Asks for a bucket's run in a chunk, if there

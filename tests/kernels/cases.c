@@ -110,12 +110,13 @@ static void run_rank_words(const Kernels *kernels, Trial *trial) {
 
 static void run_ranks(const Kernels *kernels, Trial *trial) {
     RankedWord bitmap[BLOCK_WORDS];
-    uint32_t *positions = (uint32_t *)(trial->out + TRIAL_BYTES);
+    const int width = trial->knobs[0] % 2 ? 4 : 8;
+    char *positions = trial->out + TRIAL_BYTES;
     for (int i = 0; i < BLOCK_WORDS; i++)
         bitmap[i] = (RankedWord){trial->bits[i], (int64_t)(trial->keys[i] >> 2)};
-    for (int i = 0; i < trial->set_bits; i++)
-        positions[i] = (uint32_t)(trial->keys[i] % BLOCK);
-    kernels->ranks(bitmap, positions, trial->set_bits, (int64_t)(trial->knobs[1] >> 2),
+    for (int64_t i = 0; i < trial->set_bits; i++)
+        store_bits(positions + i * width, width, trial->keys[i] % BLOCK);
+    kernels->ranks(bitmap, positions, width, trial->set_bits, (int64_t)(trial->knobs[1] >> 2),
                    trial->out + 1, trial->element.width);
 }
 

@@ -13,7 +13,7 @@ static const Strategy STRATEGIES[] = {
 
 int64_t tsf_group_scratch(const Call *call, int64_t count) {
     /* Sorting needs its spare words, or afterwards the links, but not both. */
-    const int64_t sorted = tsf_order_scratch(call, count) + tsf_bitmap_scratch(count);
+    const int64_t sorted = tsf_order_scratch(call, count) + tsf_links_scratch(count);
     const int64_t listed =
         max_i64(tsf_direct_scratch(call, count), tsf_hashed_scratch(call, count));
     return max_i64(max_i64(listed, tsf_ranked_scratch(count)),

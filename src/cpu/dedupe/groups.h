@@ -41,20 +41,16 @@ typedef struct Listing {
     int64_t stripe_slots;
 } Listing;
 
-/* Each key linked to the first of its group. A key's place is its position, or with `places`,
- * elsewhere in its chunk. */
+/* Each key linked to its group's first position. */
 typedef struct Links {
-    /* By place: the place of that first, which itself has leader_bit plus, if wanted, the count.
-     * Links with places take 4 bytes, and others 8. */
-    Column targets;
-    const uint16_t *places;
-    uint16_t *ranks; /* by place: room to number the firsts within their chunks */
+    uint64_t *words;
+    const uint16_t *origins; /* where in its chunk each link's key is; null: at the link's place */
     Bitmap leaders;
+    RankedWord *ranks;
 } Links;
 
-TSF_INLINE uint64_t leader_bit(int width) {
-    return sign_bit(width);
-}
+/* If counts are wanted, a group's first key has this plus the count, and not its own position. */
+#define LEADER (UINT64_C(1) << 63)
 
 /* A bit for each key from `low` on, set if the key occurs. */
 typedef struct Presence {
@@ -127,6 +123,7 @@ int64_t tsf_listing_scratch(const Call *call, int64_t groups);
 /* presence.c and links.c: each finishes groups of its form. */
 tsf_status tsf_presence_finish(Call *call, Groups *groups);
 tsf_status tsf_links_finish(Call *call, Groups *groups);
+int64_t tsf_links_scratch(int64_t count);
 
 /* Writes `count` groups from `group` on. `firsts` and `counts` are read only if they are needed. */
 void tsf_sink_groups(const GroupSink *sink, const Keys *keys, int64_t group, int count,

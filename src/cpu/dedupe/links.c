@@ -1,109 +1,143 @@
-/* First-occurrence order from links. A group's number is the rank of its first key among all the
- * firsts, so no sort is needed. */
+/* First-occurrence order from links. A group's number is the rank of its first position in a bitmap
+ * of all the first positions, so no sort is needed. */
 #include "cpu/dedupe/groups.h"
 #include "cpu/prefetch.h"
 
-enum { CHUNK_BLOCKS = CHUNK / BLOCK, STRIP = 16 };
+enum { STRIP = CACHE_LINE_BYTES / sizeof(uint64_t) };
 
-/* Links with places are narrow, and the others wide. */
-TSF_INLINE int64_t place_of(int width, Links links, int64_t position) {
-    return width == 4 ? (position & -CHUNK) + links.places[position] : position;
+int64_t tsf_links_scratch(int64_t count) {
+    return tsf_bitmap_scratch(count) + tsf_ranks_scratch(count);
 }
 
-TSF_INLINE uint64_t link_at(int width, Links links, int64_t place) {
-    return load_bits(links.targets.data + place * width, width);
+/* The position, within its chunk, of the key that the link at `place` belongs to. */
+TSF_INLINE int origin_of(const uint16_t *origins, int64_t place) {
+    return origins ? origins[place] : (int)(place % CHUNK);
 }
 
-/* A chunk's places are visited in no order, so the next chunk's are fetched meanwhile. */
-TSF_INLINE void prefetch_next_chunk(int width, Links links, int64_t position) {
-    prefetch_past(links.targets.data + position * width, (int64_t)CHUNK * width);
-    prefetch_past(links.ranks + position, CHUNK * sizeof *links.ranks);
+/* No link lies past its own key. */
+TSF_INLINE void flag_leader(const uint64_t *words, const uint16_t *origins, int64_t start,
+                            int64_t i, char *flags) {
+    const int origin = origin_of(origins, start + i);
+    flags[origin] = (char)(words[start + i] >= (uint64_t)(start + origin));
 }
 
-TSF_INLINE void rank_chunk(int width, Links links, int64_t chunk) {
-    const int64_t end = min_i64((chunk + 1) * CHUNK, links.leaders.length);
-    uint64_t rank = 0;
-    for (int64_t begin = chunk * CHUNK; begin < end; begin += 64) {
-        const int count = (int)min_i64(end - begin, 64);
-        uint64_t leaders = 0;
-        for (int i = 0; i < count; i += STRIP)
-            prefetch_next_chunk(width, links, begin + i);
-#pragma GCC unroll 4
-        for (int i = 0; i < count; i++) {
-            const int64_t place = place_of(width, links, begin + i);
-            const uint64_t is_leader = link_at(width, links, place) / leader_bit(width);
-            links.ranks[place] = (uint16_t)rank;
-            rank += is_leader;
-            leaders = leaders >> 1 | is_leader << 63;
-        }
-        links.leaders.words[begin / 64] = leaders >> (64 - count);
+static void flag_leaders(const uint64_t *words, const uint16_t *origins, int64_t start, int length,
+                         char *restrict flags) {
+    int64_t i = 0;
+    for (; origins && i + STRIP <= length; i += STRIP) {
+        prefetch_stream(words + start + i);
+#pragma GCC unroll 8
+        for (int j = 0; j < STRIP; j++)
+            flag_leader(words, origins, start, i + j, flags);
     }
+    for (; i < length; i++)
+        flag_leader(words, origins, start, i, flags);
 }
 
-static void rank_leaders(void *job, int64_t begin, int64_t end, int lane) {
+static void find_leaders(void *job, int64_t begin, int64_t end, int lane) {
     (void)lane;
     const Links *links = job;
-    for (int64_t chunk = begin; chunk < end; chunk++)
-        WITH_INDEX_WIDTH(links->targets.width, rank_chunk, *links, chunk);
+    char flags[CHUNK];
+    for (int64_t chunk = begin; chunk < end; chunk++) {
+        const int length = chunk_length(links->leaders.length, chunk);
+        flag_leaders(links->words, links->origins, chunk * CHUNK, length, flags);
+        (void)links->leaders.kernels->test(flags, 1, length, &(RangeTest){.negate = true},
+                                           links->leaders.words + chunk * CHUNK / 64);
+    }
 }
 
-TSF_INLINE void list_counts(int width, Links links, const int64_t *firsts, int count,
-                            int64_t *restrict counts) {
-    for (int i = 0; i < count; i++)
-        counts[i] =
-            (int64_t)(link_at(width, links, place_of(width, links, firsts[i])) - leader_bit(width));
-}
-
-TSF_INLINE void list_groups(int width, Links links, int64_t begin, int count,
-                            int64_t *restrict groups) {
-    for (int strip = 0; strip < count; strip += STRIP) {
-        prefetch_next_chunk(width, links, begin + strip);
-#pragma GCC unroll 4
-        for (int i = strip; i < min_i64(strip + STRIP, count); i++) {
-            const uint64_t place = (uint64_t)place_of(width, links, begin + i);
-            const uint64_t link = link_at(width, links, (int64_t)place);
-            const uint64_t is_leader = -(link / leader_bit(width));
-            const uint64_t first = link ^ ((link ^ place) & is_leader);
-            groups[i] = links.leaders.before[first / CHUNK * CHUNK_BLOCKS] + links.ranks[first];
+/* Writes the counts of a chunk's groups, and leaves their first keys with plain links. */
+static void emit_counts(const Links *links, const GroupSink *sink, int64_t chunk) {
+    const int64_t end = chunk * CHUNK + chunk_length(links->leaders.length, chunk);
+    uint64_t leaders[BLOCK + 1];
+    int64_t counts[BLOCK + 1];
+    int64_t groups[BLOCK];
+    for (int64_t begin = chunk * CHUNK; begin < end; begin += BLOCK) {
+        int found = 0;
+        for (int64_t place = begin; place < begin + block_length(begin, end); place++) {
+            const uint64_t word = links->words[place];
+            leaders[found] = (uint64_t)(chunk * CHUNK + origin_of(links->origins, place));
+            counts[found] = (int64_t)(word & ~LEADER);
+            links->words[place] = word >= LEADER ? leaders[found] : word;
+            found += word >= LEADER;
+        }
+        links->leaders.kernels->ranks(links->ranks, (const char *)leaders, sizeof *leaders, found,
+                                      sink->capacity, (char *)groups, sizeof *groups);
+        for (int i = 0; i < found; i++) {
+            if (groups[i] >= 0)
+                column_set(sink->counts, groups[i], counts[i]);
         }
     }
 }
 
-static void emit_blocks(void *job, int64_t begin, int64_t end, int lane) {
+/* The links after these are fetched meanwhile. */
+TSF_INLINE void send_to_origins(int width, const Links *links, int64_t begin, int count,
+                                const char *restrict groups, char *restrict out) {
+    const uint16_t *origins = links->origins + begin;
+    const uint64_t *words = links->words + begin;
+    int64_t i = 0;
+    for (; i + STRIP <= count; i += STRIP) {
+        prefetch_past(words + i, BLOCK * sizeof *words);
+#pragma GCC unroll 8
+        for (int j = 0; j < STRIP; j++)
+            memcpy(out + (int64_t)origins[i + j] * width, groups + (i + j) * width, (size_t)width);
+    }
+    for (; i < count; i++)
+        memcpy(out + (int64_t)origins[i] * width, groups + i * width, (size_t)width);
+}
+
+static void emit_inverse(const Links *links, const GroupSink *sink, int64_t chunk) {
+    const int64_t end = chunk * CHUNK + chunk_length(links->leaders.length, chunk);
+    const Column out = column_from(sink->inverse, chunk * CHUNK);
+    char groups[BLOCK * sizeof(int64_t)];
+    /* Writing in order claims the lines much faster than writing in no order would. */
+    if (links->origins)
+        memset(out.data, 0, (size_t)((end - chunk * CHUNK) * out.width));
+    for (int64_t begin = chunk * CHUNK; begin < end; begin += BLOCK) {
+        const int count = block_length(begin, end);
+        links->leaders.kernels->ranks(
+            links->ranks, (const char *)(links->words + begin), sizeof *links->words, count,
+            sink->capacity, links->origins ? groups : column_from(sink->inverse, begin).data,
+            out.width);
+        if (links->origins)
+            WITH_INDEX_WIDTH(out.width, send_to_origins, links, begin, count, groups, out.data);
+    }
+}
+
+static void emit_chunks(void *job, int64_t begin, int64_t end, int lane) {
     (void)lane;
     const Emission *emission = job;
-    const Links *links = &emission->groups->links;
-    const Keys *keys = &emission->groups->request.keys;
-    const GroupSink *sink = emission->sink;
+    const Bitmap *leaders = &emission->groups->links.leaders;
+    GroupSink firsts_sink = *emission->sink;
+    firsts_sink.counts.data = NULL;
     int64_t firsts[BLOCK];
-    int64_t numbers[BLOCK];
-    for (int64_t block = begin; block < end; block++) {
-        const int found = tsf_bitmap_list_block(&links->leaders, block, firsts);
-        if (sink->counts.data)
-            WITH_INDEX_WIDTH(links->targets.width, list_counts, *links, firsts, found, numbers);
-        tsf_sink_groups(sink, keys, links->leaders.before[block], found, firsts, numbers);
-        if (sink->inverse.data) {
-            const int count = block_length(block * BLOCK, keys->count);
-            WITH_INDEX_WIDTH(links->targets.width, list_groups, *links, block * BLOCK, count,
-                             numbers);
-            tsf_sink_inverse(sink, keys, block * BLOCK, count, numbers);
-        }
+    for (int64_t chunk = begin; chunk < end; chunk++) {
+        const int64_t stop = min_i64((chunk + 1) * (CHUNK / BLOCK), leaders->blocks);
+        for (int64_t block = chunk * (CHUNK / BLOCK); block < stop; block++)
+            tsf_sink_groups(&firsts_sink, &emission->groups->request.keys, leaders->before[block],
+                            tsf_bitmap_list_block(leaders, block, firsts), firsts, NULL);
+        if (emission->groups->request.wants_counts)
+            emit_counts(&emission->groups->links, emission->sink, chunk);
+        if (emission->sink->inverse.data)
+            emit_inverse(&emission->groups->links, emission->sink, chunk);
     }
 }
 
 static void emit(Call *call, const Groups *groups, const GroupSink *sink) {
-    const Bitmap *leaders = &groups->links.leaders;
-    tsf_parallel(call, partition_lanes(call, leaders->length), leaders->blocks, CHUNK_BLOCKS,
-                 emit_blocks, &(Emission){groups, sink});
+    Emission emission = {groups, sink};
+    const int64_t count = groups->request.keys.count;
+    tsf_parallel(call, partition_lanes(call, count), divide_up(count, CHUNK), 1, emit_chunks,
+                 &emission);
 }
 
 tsf_status tsf_links_finish(Call *call, Groups *groups) {
     Links *links = &groups->links;
     const int64_t count = groups->request.keys.count;
     TSF_TRY(tsf_bitmap_take(call, count, &links->leaders));
-    tsf_parallel(call, partition_lanes(call, count), divide_up(count, CHUNK), 1, rank_leaders,
+    tsf_parallel(call, partition_lanes(call, count), divide_up(count, CHUNK), 1, find_leaders,
                  links);
     tsf_bitmap_count(call, &links->leaders);
+    TSF_TRY(tsf_bitmap_ranks(call, &links->leaders, &links->ranks));
     groups->total = bitmap_total(&links->leaders);
     groups->emit = emit;
     return TSF_OK;

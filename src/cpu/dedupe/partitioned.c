@@ -1,158 +1,100 @@
-/* For many distinct keys, in first-occurrence order: split the keys by hash, so that each bucket
- * fits the cache, and link every key to the first of its kind.
- *
- * In a bucket, each key first claims a slot, last key first, so that the earliest claim stands. A
- * key that equals its slot's owner has then found its first, with no probing, branching or
- * clearing. The few that lost their slot to another key go through a hash table. */
+/* For many distinct keys, in first-occurrence order: split the keys by hash, so that each bucket's
+ * table fits the cache, and link every key to the first of its kind. */
 #include "cpu/dedupe/groups.h"
 
-enum {
-    BUCKET_KEY_BITS = 13,
-    MIN_BUCKET_BITS = 4,
-    /* With four slots for each key, at most one key in eight loses its slot. */
-    SPARE_SLOT_BITS = 2,
-    KEYS_PER_LOSER = 4
-};
+enum { BUCKET_KEY_BITS = 13, MIN_BUCKET_BITS = 4 };
 
 typedef struct Linking {
-    Partition partition; /* of hashes */
-    uint32_t *links;
-    bool counted;
+    const GroupRequest *request;
+    Partition partition; /* of hashes, which become the links */
     int bucket_bits;
-    int slot_bits;
-    uint32_t *claims; /* for each lane: the place of each slot's owner */
     KeyTables tables;
+    int64_t *leader_places; /* for each lane: where each id's first key lies in the partition */
     atomic_bool gave_up;
 } Linking;
-
-/* One bucket's keys that lost their slots, and are yet to go through the table. */
-typedef struct Losers {
-    KeyTable table;
-    int count;
-    uint32_t places[2 * BLOCK];
-} Losers;
 
 static int bucket_bits(int64_t count) {
     return (int)clamp_i64(bit_length((uint64_t)count - 1) - BUCKET_KEY_BITS, MIN_BUCKET_BITS,
                           MAX_BUCKET_BITS);
 }
 
-/* No bucket's fair share is larger, for this many keys or fewer. */
-static int64_t largest_share(int64_t count) {
-    return clamp_i64(count / MAX_BUCKETS + 1, min_i64(count, 1 << BUCKET_KEY_BITS), INT32_MAX);
+/* A bucket's share of the keys, and more than chance can add to it. */
+static int64_t with_margin(int64_t share) {
+    return share + share / 8 + 256;
 }
 
-static int slot_bits(int64_t share) {
-    return bit_length((uint64_t)max_i64(share, 1) - 1) + SPARE_SLOT_BITS;
-}
-
-static int64_t loser_limit(int64_t share) {
-    return share / KEYS_PER_LOSER + 64;
+static int64_t table_room(int64_t count) {
+    const int64_t share = min_i64(count, max_i64(1 << BUCKET_KEY_BITS, count / MAX_BUCKETS));
+    return min_i64(with_margin(share), INT32_MAX / 2);
 }
 
 int64_t tsf_partitioned_scratch(const Call *call, int64_t count) {
-    const int64_t lanes = partition_lanes(call, count);
-    const int64_t share = largest_share(count);
-    return tsf_scratch_size(count, sizeof(uint64_t)) + tsf_scratch_size(count, sizeof(uint32_t)) +
-           tsf_scratch_size(count, sizeof(uint16_t)) + tsf_partition_scratch(call, count) +
-           tsf_scratch_size(lanes << slot_bits(share), sizeof(uint32_t)) +
-           tsf_tables_scratch((int)lanes, loser_limit(share)) + tsf_bitmap_scratch(count);
+    const int lanes = partition_lanes(call, count);
+    return tsf_scratch_size(count, sizeof(uint64_t)) + tsf_scratch_size(count, sizeof(uint16_t)) +
+           tsf_partition_scratch(call, count) + tsf_tables_scratch(lanes, table_room(count)) +
+           tsf_scratch_size(lanes * (table_room(count) + BLOCK + 1), sizeof(int64_t)) +
+           tsf_links_scratch(count);
 }
 
 static void read_hashes(const void *keys, int64_t begin, int count, void *out) {
     tsf_keys_read_hashed(keys, begin, count, out);
 }
 
-/* The bits of a hash below its bucket's. */
-typedef struct SlotBits {
-    int shift;
-    uint64_t mask;
-} SlotBits;
-
-static SlotBits slot_bits_of(const Linking *linking) {
-    return (SlotBits){64 - linking->bucket_bits - linking->slot_bits, low_bits(linking->slot_bits)};
-}
-
-static void claim_slots(const Linking *linking, int bucket, uint32_t *restrict claims) {
-    const Partition *partition = &linking->partition;
-    const uint64_t *hashes = (const uint64_t *)partition->words;
-    const SlotBits slot = slot_bits_of(linking);
-    for (int64_t chunk = partition->chunks - 1; chunk >= 0; chunk--) {
-        const Run run = partition_run(partition, chunk, bucket);
-        prefetch_run(partition, chunk - RUNS_AHEAD, bucket, hashes, sizeof *hashes);
-#pragma GCC unroll 4
-        for (int64_t place = run.end - 1; place >= run.begin; place--)
-            claims[hashes[place] >> slot.shift & slot.mask] = (uint32_t)place;
-    }
-}
-
-TSF_INLINE void link_key(uint32_t *links, int64_t place, uint32_t first, bool counts_for_first) {
-    links[place] = first == place ? (uint32_t)leader_bit(sizeof *links) : first;
-    if (counts_for_first)
-        links[first]++;
-}
-
-/* Up to a block. A loser is linked wrongly for now. */
-TSF_INLINE void link_owners(bool counted, const Linking *linking, const uint32_t *claims, Run run,
-                            Losers *losers) {
-    const uint64_t *hashes = (const uint64_t *)linking->partition.words;
-    const SlotBits slot = slot_bits_of(linking);
-    uint32_t *links = linking->links;
-    uint32_t *next_loser = losers->places + losers->count;
-#pragma GCC unroll 2
-    for (int64_t place = run.begin; place < run.end; place++) {
-        const uint32_t owner = claims[hashes[place] >> slot.shift & slot.mask];
-        const bool lost = hashes[owner] != hashes[place];
-        link_key(links, place, owner, counted && !lost);
-        *next_loser = (uint32_t)place;
-        next_loser += lost;
-    }
-    losers->count = (int)(next_loser - losers->places);
-}
-
-TSF_INLINE bool link_losers(int slot_width, const Linking *linking, Losers *losers) {
-    const uint64_t *hashes = (const uint64_t *)linking->partition.words;
-    KeyTable table = losers->table;
-    table_allow(&table, losers->count);
-    for (int i = 0; i < losers->count; i++) {
-        const uint32_t place = losers->places[i];
+/* Turns up to a block of hashes, from `place` on, into links. Counts them too if `leader_places` is
+ * given. */
+TSF_INLINE bool link_hashes(int slot_width, const Partition *partition, KeyTable *shared,
+                            int64_t *leader_places, int64_t place, int count) {
+    uint64_t *words = (uint64_t *)partition->words + place;
+    const uint16_t *origins = partition->origins + place;
+    const int64_t chunk_start = place & -CHUNK;
+    KeyTable table = *shared;
+    table_allow(&table, count);
+    for (int64_t i = 0; i < count; i++) {
         uint64_t id = 0;
-        if (!table_insert(slot_width, &table, hashes[place], place, &id) || table_is_full(&table))
+        if (leader_places) {
+            leader_places[table.size] = place + i;
+            table.counts[table.size] = 0;
+        }
+        if (!table_insert(slot_width, &table, words[i], chunk_start + origins[i], &id))
             return false;
-        link_key(linking->links, place, (uint32_t)table.firsts[id], linking->counted);
+        words[i] = (uint64_t)table.firsts[id];
+        if (leader_places)
+            table.counts[id]++;
     }
-    losers->table = table;
-    losers->count = 0;
-    return true;
+    shared->size = table.size;
+    shared->spare_probes = table.spare_probes;
+    return !table_is_full(&table);
 }
 
-/* Not inlined, so that the loop over a run has the registers to itself. */
-__attribute__((noinline)) static bool flush_losers(const Linking *linking, Losers *losers) {
-    return WITH_SLOT_WIDTH(&losers->table, link_losers, linking, losers);
+/* Kept out of line, so that the loops have the registers to themselves. */
+__attribute__((noinline)) static bool link_block(const Linking *linking, KeyTable *table,
+                                                 int64_t *leader_places, int64_t place, int count) {
+    return linking->request->wants_counts ? WITH_SLOT_WIDTH(table, link_hashes, &linking->partition,
+                                                            table, leader_places, place, count)
+                                          : WITH_SLOT_WIDTH(table, link_hashes, &linking->partition,
+                                                            table, NULL, place, count);
 }
 
 static bool link_bucket(const Linking *linking, int bucket, int lane) {
     const Partition *partition = &linking->partition;
-    uint32_t *claims = linking->claims + ((int64_t)lane << linking->slot_bits);
-    claim_slots(linking, bucket, claims);
-    Losers losers;
-    losers.table =
-        tsf_table_open(linking->tables, lane, linking->tables.room, linking->bucket_bits);
-    losers.count = 0;
+    int64_t *leader_places = linking->leader_places + lane * (linking->tables.room + BLOCK + 1);
+    const int64_t share = partition->count >> linking->bucket_bits;
+    KeyTable table =
+        tsf_table_open(linking->tables, lane, min_i64(with_margin(share), linking->tables.room),
+                       linking->bucket_bits);
     for (int64_t chunk = 0; chunk < partition->chunks; chunk++) {
-        prefetch_run(partition, chunk + RUNS_AHEAD, bucket, linking->links, sizeof(uint32_t));
+        prefetch_run(partition, chunk + RUNS_AHEAD, bucket, partition->words, sizeof(uint64_t));
+        prefetch_run(partition, chunk + RUNS_AHEAD, bucket, partition->origins, sizeof(uint16_t));
         for (Run run = partition_run(partition, chunk, bucket); run.begin < run.end;
              run.begin += BLOCK) {
-            const Run block = {run.begin, min_i64(run.begin + BLOCK, run.end)};
-            if (linking->counted)
-                link_owners(true, linking, claims, block, &losers);
-            else
-                link_owners(false, linking, claims, block, &losers);
-            if (losers.count >= BLOCK && !flush_losers(linking, &losers))
+            if (!link_block(linking, &table, leader_places, run.begin,
+                            block_length(run.begin, run.end)))
                 return false;
         }
     }
-    return flush_losers(linking, &losers);
+    for (uint64_t id = 0; id < table.size && linking->request->wants_counts; id++)
+        ((uint64_t *)partition->words)[leader_places[id]] = LEADER | (uint64_t)table.counts[id];
+    return true;
 }
 
 static void link_buckets(void *job, int64_t begin, int64_t end, int lane) {
@@ -164,16 +106,12 @@ static void link_buckets(void *job, int64_t begin, int64_t end, int lane) {
 }
 
 tsf_status tsf_group_partitioned(Call *call, Groups *groups) {
-    const int64_t count = groups->request.keys.count;
-    /* Links of 32 bits halve what the later passes read. */
-    if (groups->request.order != TSF_ORDER_FIRST || count > INT32_MAX)
+    if (groups->request.order != TSF_ORDER_FIRST)
         return TSF_OK;
-    const int64_t lanes = partition_lanes(call, count);
+    const int64_t count = groups->request.keys.count;
+    const int lanes = partition_lanes(call, count);
     const int bits = bucket_bits(count);
-    const int64_t share = divide_up(count, INT64_C(1) << bits);
-    Linking linking = {.counted = groups->request.wants_counts,
-                       .bucket_bits = bits,
-                       .slot_bits = slot_bits(share)};
+    Linking linking = {.request = &groups->request, .bucket_bits = bits};
     Partition *partition = &linking.partition;
     *partition = (Partition){count,
                              1 << bits,
@@ -181,18 +119,14 @@ tsf_status tsf_group_partitioned(Call *call, Groups *groups) {
                              .width = sizeof(uint64_t),
                              .shift = 64 - bits};
     partition->words = tsf_scratch_take(call, count, sizeof(uint64_t));
-    partition->places = tsf_scratch_take(call, count, sizeof *partition->places);
-    linking.links = tsf_scratch_take(call, count, sizeof *linking.links);
-    linking.claims = tsf_scratch_take(call, lanes << linking.slot_bits, sizeof *linking.claims);
-    if (!partition->words || !partition->places || !linking.links || !linking.claims)
+    partition->origins = tsf_scratch_take(call, count, sizeof *partition->origins);
+    linking.leader_places =
+        tsf_scratch_take(call, lanes * (table_room(count) + BLOCK + 1), sizeof(int64_t));
+    if (!partition->words || !partition->origins || !linking.leader_places)
         return TSF_ERROR_MEMORY;
-    TSF_TRY(tsf_tables_take(call, (int)lanes, loser_limit(share), &linking.tables));
+    TSF_TRY(tsf_tables_take(call, lanes, table_room(count), &linking.tables));
     TSF_TRY(tsf_partition(call, partition));
-    tsf_parallel(call, (int)lanes, partition->buckets, 1, link_buckets, &linking);
-    if (linking.gave_up)
-        return TSF_OK;
-    groups->links = (Links){.targets = {(char *)linking.links, sizeof *linking.links},
-                            .places = partition->places,
-                            .ranks = (uint16_t *)partition->words};
-    return tsf_links_finish(call, groups);
+    tsf_parallel(call, lanes, partition->buckets, 1, link_buckets, &linking);
+    groups->links = (Links){.words = (uint64_t *)partition->words, .origins = partition->origins};
+    return linking.gave_up ? TSF_OK : tsf_links_finish(call, groups);
 }

@@ -50,8 +50,8 @@ static void emit_inverse(void *job, int64_t begin, int64_t end, int lane) {
         const int count = block_length(begin, end);
         const Column out = column_from(emission->sink->inverse, begin);
         presence_bits(presence, keys, begin, count, bits);
-        keys->kernels->ranks(presence->ranks, bits, count, emission->sink->capacity, out.data,
-                             out.width);
+        keys->kernels->ranks(presence->ranks, (const char *)bits, sizeof *bits, count,
+                             emission->sink->capacity, out.data, out.width);
     }
 }
 

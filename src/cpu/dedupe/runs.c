@@ -165,6 +165,7 @@ static tsf_status finish_runs(Groups *groups) {
 
 typedef struct RunLinking {
     Order order;
+    bool counted;
     uint64_t *links;
 } RunLinking;
 
@@ -182,21 +183,21 @@ static void link_runs(void *job, int64_t begin, int64_t end, int lane) {
             const int64_t first = order_position(order, places[i]);
             for (int64_t place = places[i]; place < places[i + 1]; place++)
                 linking->links[order_position(order, place)] = (uint64_t)first;
-            linking->links[first] =
-                leader_bit(sizeof *linking->links) | (uint64_t)(places[i + 1] - places[i]);
+            if (linking->counted)
+                linking->links[first] = LEADER | (uint64_t)(places[i + 1] - places[i]);
         }
     }
 }
 
 static tsf_status reorder_by_first(Call *call, Groups *groups) {
     const int64_t count = groups->request.keys.count;
-    RunLinking linking = {groups->runs.order, tsf_scratch_take(call, count, sizeof *linking.links)};
+    RunLinking linking = {groups->runs.order, groups->request.wants_counts,
+                          tsf_scratch_take(call, count, sizeof *linking.links)};
     if (!linking.links)
         return TSF_ERROR_MEMORY;
     tsf_parallel(call, tsf_lanes(call, count, ITEM_GRAIN), linking.order.run_starts.blocks, 1,
                  link_runs, &linking);
-    groups->links = (Links){.targets = {(char *)linking.links, sizeof *linking.links},
-                            .ranks = (uint16_t *)linking.order.words};
+    groups->links = (Links){.words = linking.links};
     return tsf_links_finish(call, groups);
 }
 

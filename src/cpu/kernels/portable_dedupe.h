@@ -184,22 +184,29 @@ static inline void portable_rank_words(const uint64_t *bits, int64_t words, int6
     }
 }
 
-TSF_INLINE void store_ranks(int width, const RankedWord *bitmap, const uint32_t *positions,
-                            int count, int64_t limit, char *restrict out) {
+TSF_INLINE void store_ranks(int width, int position_width, const RankedWord *bitmap,
+                            const char *positions, int count, int64_t limit, char *restrict out) {
 #pragma GCC unroll 2
     for (int64_t i = 0; i < count; i++) {
+        const uint64_t position = load_bits(positions + i * position_width, position_width);
         if (i + POINTS_AHEAD < count)
-            __builtin_prefetch(bitmap + positions[i + POINTS_AHEAD] / 64);
-        const RankedWord word = bitmap[positions[i] / 64];
+            __builtin_prefetch(
+                bitmap +
+                load_bits(positions + (i + POINTS_AHEAD) * position_width, position_width) / 64);
+        const RankedWord word = bitmap[position / 64];
         const int64_t rank =
-            word.before + __builtin_popcountll(word.bits & low_bits((int)(positions[i] % 64)));
+            word.before + __builtin_popcountll(word.bits & low_bits((int)(position % 64)));
         store_bits(out + i * width, width, (uint64_t)(rank < limit ? rank : -1));
     }
 }
 
-static inline void portable_ranks(const RankedWord *bitmap, const uint32_t *positions, int count,
-                                  int64_t limit, char *out, int width) {
-    WITH_INDEX_WIDTH(width, store_ranks, bitmap, positions, count, limit, out);
+static inline void portable_ranks(const RankedWord *bitmap, const char *positions,
+                                  int position_width, int count, int64_t limit, char *out,
+                                  int width) {
+    if (position_width == 4)
+        WITH_INDEX_WIDTH(width, store_ranks, 4, bitmap, positions, count, limit, out);
+    else
+        WITH_INDEX_WIDTH(width, store_ranks, 8, bitmap, positions, count, limit, out);
 }
 
 #endif

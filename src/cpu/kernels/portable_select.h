@@ -35,7 +35,8 @@ static inline int test_tail(const char *x, int width, int length, const RangeTes
 }
 
 /* Writes `steps` positions at a time, wanted or not, so that most words take one turn of the loop
- * and its branch is predicted. */
+ * and its branch is predicted. The top bit stands in for one that is missing, since compilers turn
+ * a test for zero into another branch. */
 TSF_INLINE void walk_bits(int steps, const uint64_t *bits, int words, uint16_t *positions) {
     for (int i = 0; i < words; i++) {
         uint64_t word = bits[i];
@@ -43,7 +44,7 @@ TSF_INLINE void walk_bits(int steps, const uint64_t *bits, int words, uint16_t *
         positions += __builtin_popcountll(word);
         do {
             for (int step = 0; step < steps; step++) {
-                *next++ = (uint16_t)(64 * i + (word ? __builtin_ctzll(word) : 64));
+                *next++ = (uint16_t)(64 * i + __builtin_ctzll(word | sign_bit(8)));
                 word &= word - 1;
             }
         } while (TSF_UNLIKELY(word));

@@ -60,6 +60,18 @@ static void choose_ranges(ParallelSort *job, uint16_t *cell_buckets) {
     }
 }
 
+/* Leaves each bucket's size where the next one's start will be. */
+static void size_buckets(void *argument, int64_t begin, int64_t end, int lane) {
+    (void)lane;
+    ParallelSort *job = argument;
+    for (int64_t chunk = 0; chunk < job->partition.chunks; chunk++) {
+        for (int bucket = (int)begin; bucket < end; bucket++) {
+            const Run run = partition_run(&job->partition, chunk, bucket);
+            job->bucket_starts[bucket + 1] += run.end - run.begin;
+        }
+    }
+}
+
 static WordSort bucket_sort(const ParallelSort *job, int64_t bucket) {
     return sort_part(job->sort, job->bucket_starts[bucket], job->bucket_starts[bucket + 1]);
 }
@@ -112,10 +124,10 @@ tsf_status tsf_sort_in_parallel(Call *call, WordSort sort, WordSource source) {
 
     choose_ranges(&job, cell_buckets);
     TSF_TRY(tsf_partition(call, &job.partition));
-    for (int64_t chunk = 0; chunk < job.partition.chunks; chunk++) {
-        for (int bucket = 0; bucket <= buckets; bucket++)
-            job.bucket_starts[bucket] += job.partition.starts[chunk * (buckets + 1) + bucket];
-    }
+    tsf_parallel(call, tsf_lanes(call, job.partition.chunks * buckets, ITEM_GRAIN), buckets,
+                 CACHE_LINE_BYTES / sizeof(ChunkRun), size_buckets, &job);
+    for (int bucket = 0; bucket < buckets; bucket++)
+        job.bucket_starts[bucket + 1] += job.bucket_starts[bucket];
     tsf_parallel(call, lanes, buckets, 1, collect_and_sort, &job);
     tsf_parallel(call, lanes, buckets, 1, sort_large_buckets, &job);
     tsf_scratch_restore(call, mark);
