@@ -93,8 +93,9 @@ TSF_SHARED uint64_t element_key(Element element, uint64_t bits) {
 /* An integer element as an index. A uint64 past INT64_MAX comes out negative, so only signed
  * indices may be wrapped. */
 TSF_SHARED int64_t element_index(Element element, uint64_t bits) {
-    const uint64_t sign = element.kind == KIND_SIGNED ? sign_bit(element.width) : 0;
-    return (int64_t)((bits ^ sign) - sign);
+    /* Of the ways to extend a sign, this is the one that compilers know. */
+    const int unused = element.kind == KIND_SIGNED ? 64 - 8 * element.width : 0;
+    return (int64_t)(bits << unused) >> unused;
 }
 
 #ifdef __cplusplus

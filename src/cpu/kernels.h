@@ -103,6 +103,15 @@ typedef struct Kernels {
     /* out[i] = a[i] ^ b[i] */
     void (*differences)(const char *a, const char *b, int bytes, char *out);
 
+    /* Whether numbers[i + 1] | ignored is at least `step` above numbers[i], for each i. No
+     * difference may overflow. */
+    bool (*rises)(const int64_t *numbers, int count, uint64_t ignored, uint64_t step);
+
+    /* Counts the distinct numbers, all below 64, in each of some runs that follow one another. Run
+     * i has starts[i + 1] - starts[i] of them. */
+    void (*count_members)(const uint32_t *numbers, const int64_t *starts, int runs,
+                          uint32_t *sizes);
+
     /* Pairs each word with the number of bits set before it. */
     void (*rank_words)(const uint64_t *bits, int64_t words, int64_t before, RankedWord *out);
 

@@ -103,6 +103,27 @@ static void run_differences(const Kernels *kernels, Trial *trial) {
     kernels->differences(trial->x, trial->x + width, (trial->count - 1) * width, trial->out + 1);
 }
 
+static void run_rises(const Kernels *kernels, Trial *trial) {
+    int64_t numbers[BLOCK + 1];
+    for (int i = 0; i <= trial->count; i++)
+        numbers[i] = (int64_t)4 * i;
+    numbers[trial->knobs[0] % (trial->count + 1)] -= (int64_t)(trial->knobs[1] % 8);
+    trial->returned =
+        kernels->rises(numbers, trial->count, trial->knobs[2] % 2, trial->knobs[2] / 2 % 2);
+}
+
+static void run_count_members(const Kernels *kernels, Trial *trial) {
+    uint32_t *numbers =
+        (uint32_t *)(trial->x + (int64_t)trial->count * trial->element.width) - trial->count;
+    int64_t starts[BLOCK + 1];
+    for (int i = 0; i < trial->count; i++)
+        numbers[i] %= 64;
+    for (int run = 0; run < trial->set_bits; run++)
+        starts[run] = trial->positions[run];
+    starts[trial->set_bits] = trial->count;
+    kernels->count_members(numbers + starts[0], starts, trial->set_bits, (uint32_t *)trial->out);
+}
+
 static void run_rank_words(const Kernels *kernels, Trial *trial) {
     kernels->rank_words(trial->bits, word_count(trial), (int64_t)(trial->knobs[0] >> 2),
                         (RankedWord *)trial->out);
@@ -176,6 +197,8 @@ const KernelCase KERNEL_CASES[] = {
     {"slots", NUMBERS, false, run_slots},
     {"cells", INDEX_WIDTHS, false, run_cells},
     {"differences", INDEX_WIDTHS, false, run_differences},
+    {"rises", WORDS, false, run_rises},
+    {"count_members", INDEX_WIDTHS, true, run_count_members},
     {"rank_words", WORDS, false, run_rank_words},
     {"ranks", INDEX_WIDTHS, false, run_ranks},
     {"combine_points", NUMBERS, false, run_combine_points},

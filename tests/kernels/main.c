@@ -103,6 +103,7 @@ static void print_times(const KernelCase *kernel, int type, int density, const K
     static Trial trial;
     prepare(&trial, TYPES[type].element, BLOCK, density);
     trial.knobs[0] = TSF_REDUCE_MAX;
+    trial.knobs[1] = trial.knobs[2] = 0;
     printf("%-15s %-9s %3d%% set", kernel->name, TYPES[type].name, (density * 100 + 128) / 256);
     for (int tier = 0; tier < tier_count; tier++) {
         double best = 1;

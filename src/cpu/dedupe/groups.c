@@ -6,9 +6,9 @@ typedef struct Strategy {
 } Strategy;
 
 static const Strategy STRATEGIES[] = {
-    {DEDUPE_DIRECT, tsf_group_direct}, {DEDUPE_HASHED, tsf_group_hashed},
-    {DEDUPE_RANKED, tsf_group_ranked}, {DEDUPE_PARTITIONED, tsf_group_partitioned},
-    {DEDUPE_SORTED, tsf_group_sorted},
+    {DEDUPE_DIRECT, tsf_group_direct},           {DEDUPE_HASHED, tsf_group_hashed},
+    {DEDUPE_RANKED, tsf_group_ranked},           {DEDUPE_THINNED, tsf_group_thinned},
+    {DEDUPE_PARTITIONED, tsf_group_partitioned}, {DEDUPE_SORTED, tsf_group_sorted},
 };
 
 int64_t tsf_group_scratch(const Call *call, int64_t count) {
@@ -21,6 +21,11 @@ int64_t tsf_group_scratch(const Call *call, int64_t count) {
 }
 
 tsf_status tsf_group(Call *call, const GroupRequest *request, Groups *groups) {
+    return tsf_group_from(call, call->context->tuning.dedupe, request, groups);
+}
+
+tsf_status tsf_group_from(Call *call, DedupeStrategy first, const GroupRequest *request,
+                          Groups *groups) {
     groups->request = *request;
     groups->emit = NULL;
     if (request->order == TSF_ORDER_CONSECUTIVE || request->keys.count == 0)
@@ -28,7 +33,7 @@ tsf_status tsf_group(Call *call, const GroupRequest *request, Groups *groups) {
     Tuning *tuning = &call->context->tuning;
     const ScratchMark mark = tsf_scratch_mark(call);
     for (const Strategy *strategy = STRATEGIES; !groups->emit; strategy++) {
-        if (strategy->name < tuning->dedupe)
+        if (strategy->name < first)
             continue;
         tsf_scratch_restore(call, mark);
         tuning->last_dedupe = strategy->name;
@@ -38,8 +43,12 @@ tsf_status tsf_group(Call *call, const GroupRequest *request, Groups *groups) {
 }
 
 tsf_status tsf_group_into(Call *call, Keys keys, const GroupSink *sink, int64_t *total) {
-    const GroupRequest request = {keys, TSF_ORDER_FIRST, sink->index.data != NULL,
-                                  sink->counts.data != NULL, sink->inverse.data != NULL};
+    const GroupRequest request = {keys,
+                                  TSF_ORDER_FIRST,
+                                  sink->index.data != NULL,
+                                  sink->counts.data != NULL,
+                                  sink->inverse.data != NULL,
+                                  false};
     const ScratchMark mark = tsf_scratch_mark(call);
     Groups groups;
     TSF_TRY(tsf_group(call, &request, &groups));
@@ -68,4 +77,22 @@ void tsf_sink_inverse(const GroupSink *sink, const Keys *keys, int64_t position,
                       const int64_t *groups) {
     keys->kernels->store_indices(groups, count, sink->capacity,
                                  column_from(sink->inverse, position).data, sink->inverse.width);
+}
+
+typedef struct IndexExpansion {
+    Column index;
+    const int64_t *positions;
+} IndexExpansion;
+
+static void expand_index(void *job, int64_t begin, int64_t end, int lane) {
+    (void)lane;
+    const IndexExpansion expansion = *(const IndexExpansion *)job;
+    for (int64_t i = begin; i < end; i++)
+        column_set(expansion.index, i, expansion.positions[column_get(expansion.index, i)]);
+}
+
+void tsf_expand_index(Call *call, const Bitmap *kept, Column index, int64_t count, int64_t *room) {
+    tsf_bitmap_list(call, kept, room);
+    tsf_parallel(call, tsf_lanes(call, count, ITEM_GRAIN), count, BLOCK, expand_index,
+                 &(IndexExpansion){index, room});
 }

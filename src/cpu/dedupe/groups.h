@@ -5,6 +5,7 @@
  *   direct       a narrow range of keys: count in a table that the key indexes
  *   hashed       few distinct keys: a small hash table for each lane
  *   ranked       sorted integers in a moderate range: a bit for each possible key
+ *   thinned      a few very common keys: drop most repeats, and hand the rest on
  *   partitioned  first-occurrence order: split by hash, so that each table fits the cache
  *   sorted       radix sort */
 #ifndef TSF_CPU_DEDUPE_GROUPS_H
@@ -18,6 +19,7 @@ typedef struct GroupRequest {
     bool wants_index;
     bool wants_counts;
     bool wants_inverse;
+    bool may_thin; /* the keys are a whole view, and the scratch allows for tsf_thinned_scratch */
 } GroupRequest;
 
 /* Groups from `capacity` on are dropped, and are -1 in the inverse. Nothing is padded. */
@@ -86,6 +88,7 @@ typedef struct Groups {
     union {
         Listing listing;
         Presence presence;
+        struct Thinning *thinning;
         Links links;
         Runs runs;
     };
@@ -100,6 +103,10 @@ typedef struct Emission {
 int64_t tsf_group_scratch(const Call *call, int64_t count);
 tsf_status tsf_group(Call *call, const GroupRequest *request, Groups *groups);
 
+/* The same, with the strategies from `first` on. */
+tsf_status tsf_group_from(Call *call, DedupeStrategy first, const GroupRequest *request,
+                          Groups *groups);
+
 /* Groups by first occurrence, writes the groups out at once, and frees the scratch. */
 tsf_status tsf_group_into(Call *call, Keys keys, const GroupSink *sink, int64_t *total);
 
@@ -107,6 +114,7 @@ tsf_status tsf_group_into(Call *call, Keys keys, const GroupSink *sink, int64_t 
 tsf_status tsf_group_direct(Call *call, Groups *groups);
 tsf_status tsf_group_hashed(Call *call, Groups *groups);
 tsf_status tsf_group_ranked(Call *call, Groups *groups);
+tsf_status tsf_group_thinned(Call *call, Groups *groups);
 tsf_status tsf_group_partitioned(Call *call, Groups *groups);
 tsf_status tsf_group_sorted(Call *call, Groups *groups);
 tsf_status tsf_group_consecutive(Call *call, Groups *groups);
@@ -114,6 +122,7 @@ tsf_status tsf_group_consecutive(Call *call, Groups *groups);
 int64_t tsf_direct_scratch(const Call *call, int64_t count);
 int64_t tsf_hashed_scratch(const Call *call, int64_t count);
 int64_t tsf_ranked_scratch(int64_t count);
+int64_t tsf_thinned_scratch(const Call *call, int64_t count);
 int64_t tsf_partitioned_scratch(const Call *call, int64_t count);
 
 /* listing.c: finishes a listing, after sorting its groups by `sort_keys` if those are given. */
@@ -132,6 +141,10 @@ void tsf_sink_groups(const GroupSink *sink, const Keys *keys, int64_t group, int
 /* Writes the groups of `count` keys from `position` on. */
 void tsf_sink_inverse(const GroupSink *sink, const Keys *keys, int64_t position, int count,
                       const int64_t *groups);
+
+/* Turns `count` positions among the keys that a bitmap kept into positions among all. `room` is for
+ * one of each kept key. */
+void tsf_expand_index(Call *call, const Bitmap *kept, Column index, int64_t count, int64_t *room);
 
 /* Scratch for indices up to `largest`, as narrow as they allow. */
 static inline int narrow_width(int64_t largest) {

@@ -13,13 +13,9 @@ static void emit_groups(void *job, int64_t begin, int64_t end, int lane) {
 /* Stripes are whole blocks, so a block's keys share one. */
 static void look_up_ids(const Listing *listing, int64_t begin, int count, int64_t *groups) {
     const uint16_t *ids = listing->ids + begin;
-    if (!listing->slot_groups) {
-        for (int i = 0; i < count; i++)
-            groups[i] = ids[i];
-        return;
-    }
     const uint32_t *stripe =
         listing->slot_groups + begin / listing->stripe_length * listing->stripe_slots;
+#pragma GCC unroll 4
     for (int i = 0; i < count; i++)
         groups[i] = stripe[ids[i]];
 }
@@ -42,7 +38,14 @@ static void emit_inverse(void *job, int64_t begin, int64_t end, int lane) {
     int64_t groups[BLOCK];
     for (; begin < end; begin += BLOCK) {
         const int count = block_length(begin, end);
-        if (listing->ids)
+        if (!listing->slot_groups && emission->groups->total <= emission->sink->capacity) {
+            const Column out = column_from(emission->sink->inverse, begin);
+            keys->kernels->widen(listing->ids + begin, count, 0, out.data, out.width);
+            continue;
+        }
+        if (!listing->slot_groups)
+            keys->kernels->widen(listing->ids + begin, count, 0, (char *)groups, sizeof *groups);
+        else if (listing->ids)
             look_up_ids(listing, begin, count, groups);
         else
             look_up_keys(listing, keys, begin, count, groups);

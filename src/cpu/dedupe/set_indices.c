@@ -59,22 +59,14 @@ static void plan_numbers(Scan *scan) {
     }
 }
 
-/* Whether any number, with `ignored` bits set, is less than `rise` above the one before. */
-static bool any_fall(const int64_t *numbers, int count, uint64_t ignored, uint64_t rise) {
-    uint64_t signs = 0;
-#pragma GCC unroll 4
-    for (int i = 0; i < count; i++)
-        signs |= ((uint64_t)numbers[i] | ignored) - (uint64_t)numbers[i - 1] - rise;
-    return signs >> 63;
-}
-
 /* Numbers a block of entries, and at numbers[-1] the one before. False if it holds a fault. */
 static bool number_block(Scan *scan, int64_t begin, int count, int64_t *numbers) {
     const SetSizeProblem *problem = scan->problem;
+    const Kernels *kernels = scan->runs->starts.kernels;
     numbers[-1] = -1;
     const bool is_suspect = (begin > 0 && tsf_slot_offsets(&scan->at, begin - 1, 1, numbers - 1)) ||
                             tsf_slot_offsets(&scan->at, begin, count, numbers) ||
-                            (problem->validate && any_fall(numbers, count, 0, 1));
+                            (problem->validate && !kernels->rises(numbers - 1, count, 0, 1));
     for (int64_t entry = max_i64(begin - 1, 0); is_suspect && entry < begin + count; entry++) {
         if (fault_in(problem, entry).kind != TSF_FAULT_NONE) {
             keep_least(&scan->first_fault, entry);
@@ -82,7 +74,7 @@ static bool number_block(Scan *scan, int64_t begin, int count, int64_t *numbers)
         }
         numbers[entry - begin] = tsf_set_of(problem, entry) << scan->shift;
     }
-    if (!problem->validate && any_fall(numbers, count, low_bits(scan->shift), 0))
+    if (!problem->validate && !kernels->rises(numbers - 1, count, low_bits(scan->shift), 0))
         scan->sets_fall = true;
     return true;
 }
@@ -104,10 +96,10 @@ static void scan_blocks(void *job, int64_t begin, int64_t end, int lane) {
         }
         const int found = tsf_mark_changes(starts->kernels, (const char *)numbers, sizeof *numbers,
                                            count, (uint64_t)numbers[-1], scan->shift, bits);
-        starts->kernels->compress((const char *)numbers, sizeof *numbers, bits, found,
-                                  (char *)noted);
+        BlockPositions places;
+        starts->kernels->positions(bits, (int)divide_up(count, 64), found, places);
         for (int i = 0; i < found; i++)
-            *noted++ >>= scan->shift;
+            *noted++ = numbers[places[i]] >> scan->shift;
     }
 }
 

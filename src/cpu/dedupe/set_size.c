@@ -1,6 +1,7 @@
 /* Set size: bring each set's values together, unless they are already, and count each run. */
 #include "cpu/dedupe/segmenter.h"
 #include "cpu/dedupe/set_indices.h"
+#include "cpu/prefetch.h"
 
 /* The widest range of values for which a table of stamps stays in the first-level cache. */
 enum { STAMPS = 8192 };
@@ -91,18 +92,6 @@ typedef struct Tally {
     uint32_t *sizes;
 } Tally;
 
-/* For up to 64 slots, a set is one word. */
-static void tally_in_words(const Kernels *kernels, Tally tally) {
-    const uint32_t *slot = tally.slots;
-    for (int run = 0; run < tally.runs; run++) {
-        uint64_t members = 0;
-        for (const uint32_t *end = tally.slots + (tally.starts[run + 1] - tally.starts[0]);
-             slot < end; slot++)
-            members |= UINT64_C(1) << *slot;
-        tally.sizes[run] = (uint32_t)kernels->count_bits(&members, 1);
-    }
-}
-
 /* Each slot's stamp is the run that last had it, so there is nothing to clear between runs, and no
  * branch to mispredict at their ends. */
 static void tally_by_stamps(uint32_t slots, Tally tally) {
@@ -145,8 +134,10 @@ __attribute__((noinline)) static bool count_narrow(const Sets *sets, const int64
     uint32_t slots[BLOCK];
     uint32_t sizes[BLOCK];
     kernels->slots(keys, count, range.low, last, slots);
+    /* Counting waits for nothing, so the next values can be on their way. */
+    prefetch_row(keys.data + (int64_t)count * keys.width, ROW_HEAD_BYTES);
     if (last < 64)
-        tally_in_words(kernels, (Tally){slots, starts, runs, sizes});
+        kernels->count_members(slots, starts, runs, sizes);
     else
         tally_by_stamps(last + 1, (Tally){slots, starts, runs, sizes});
     const int64_t *noted = sets_from(sets, starts[0]);

@@ -3,11 +3,11 @@
 #include "cpu/scatter/slices.h"
 #include "cpu/select/emit.h"
 
-/* Carries results for the included items back to the positions of all. */
+/* Carries the inverse of the included items back to the positions of all. */
 typedef struct Expansion {
     const Bitmap *included;
     Column out;
-    Column compact; /* for an inverse, its compact form; for an index, each included position */
+    Column compact;
 } Expansion;
 
 static void expand_inverse(void *job, int64_t begin, int64_t end, int lane) {
@@ -26,26 +26,14 @@ static void expand_inverse(void *job, int64_t begin, int64_t end, int lane) {
     }
 }
 
-static void expand_index(void *job, int64_t begin, int64_t end, int lane) {
-    (void)lane;
-    const Expansion *expansion = job;
-    for (int64_t i = begin; i < end; i++)
-        column_set(expansion->out, i,
-                   column_get(expansion->compact, column_get(expansion->out, i)));
-}
-
 static tsf_status expand(Call *call, const Bitmap *included, const GroupSink *sink,
                          int64_t groups) {
     const int64_t count = bitmap_total(included);
-    Expansion expansion = {included, sink->index, {NULL, 0}};
+    Expansion expansion = {included, sink->inverse, {NULL, 0}};
     TSF_TRY(take_column(call, count, sizeof(int64_t), &expansion.compact));
-    if (sink->index.data) {
-        tsf_bitmap_list(call, included, (int64_t *)expansion.compact.data);
-        tsf_parallel(call, tsf_lanes(call, groups, ITEM_GRAIN), groups, BLOCK, expand_index,
-                     &expansion);
-    }
+    if (sink->index.data)
+        tsf_expand_index(call, included, sink->index, groups, (int64_t *)expansion.compact.data);
     if (sink->inverse.data) {
-        expansion.out = sink->inverse;
         expansion.compact.width = sink->inverse.width;
         memcpy(expansion.compact.data, sink->inverse.data, (size_t)(count * sink->inverse.width));
         tsf_parallel(call, tsf_lanes(call, included->length, ITEM_GRAIN), included->blocks, 1,
@@ -94,7 +82,7 @@ static ValueSource value_source(const UniqueProblem *problem, const RowPacking *
 static int64_t scratch_bound(const Call *call, const UniqueProblem *problem,
                              const ItemRequest *request) {
     const int64_t count = problem->items.along.count;
-    int64_t grouping = tsf_group_scratch(call, count);
+    int64_t grouping = max_i64(tsf_group_scratch(call, count), tsf_thinned_scratch(call, count));
     if (!problem->items.is_flat)
         grouping += 2 * tsf_scratch_size(count, sizeof(uint64_t));
     if (problem->has_where)
@@ -109,9 +97,12 @@ static tsf_status write_groups(Call *call, const UniqueProblem *problem, View *k
     const ScratchMark mark = tsf_scratch_mark(call);
     if (problem->has_where)
         TSF_TRY(keep_included(call, included, keys));
-    const GroupRequest request = {keys_of(call, keys, problem->distinct_nan), problem->order,
-                                  problem->index || sink->index.data, problem->counts != NULL,
-                                  problem->inverse != NULL};
+    const GroupRequest request = {keys_of(call, keys, problem->distinct_nan),
+                                  problem->order,
+                                  problem->index || sink->index.data,
+                                  problem->counts != NULL,
+                                  problem->inverse != NULL,
+                                  true};
     Groups groups;
     TSF_TRY(tsf_group(call, &request, &groups));
     TSF_TRY(tsf_results_obtain(call, groups.total));

@@ -97,12 +97,45 @@ TSF_INLINE void compress_eight(int width, const char *x, uint8_t byte, char *out
     }
 }
 
+/* The members among eight numbers, in four words. A shift of 64 or more gives zero. */
+TSF_INLINE __m256i members_among(__m256i numbers) {
+    const __m256i one = _mm256_set1_epi64x(1);
+    return _mm256_sllv_epi64(one, _mm256_srli_epi64(numbers, 32)) |
+           _mm256_sllv_epi64(one, numbers & _mm256_set1_epi64x(UINT32_MAX));
+}
+
+/* Takes runs in long steps, masked at their ends, so that most take one turn of the loop. */
+static void avx2_count_members(const uint32_t *numbers, const int64_t *starts, int runs,
+                               uint32_t *sizes) {
+    enum { STEP = 32 };
+    const __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    int run = 0;
+    for (; run < runs && starts[run + 1] + STEP <= starts[runs]; run++) {
+        const int length = (int)(starts[run + 1] - starts[run]);
+        __m256i members = _mm256_setzero_si256();
+        for (int done = 0; done < length; done += STEP) {
+            const __m256i last = _mm256_set1_epi32(length - done - 1);
+#pragma GCC unroll 4
+            for (int i = 0; i < STEP; i += 8) {
+                const __m256i beyond =
+                    greater(4, _mm256_add_epi32(lanes, _mm256_set1_epi32(i)), last);
+                members |= members_among(load(numbers + done + i) | beyond);
+            }
+        }
+        const __m128i half = _mm256_castsi256_si128(members) | _mm256_extracti128_si256(members, 1);
+        sizes[run] = (uint32_t)__builtin_popcountll((uint64_t)(half[0] | half[1]));
+        numbers += length;
+    }
+    portable_count_members(numbers, starts + run, runs - run, sizes + run);
+}
+
 void tsf_kernels_avx2(Kernels *kernels) {
     const Kernels scalar = *kernels;
     use_portable_kernels(kernels, "avx2");
     kernels->test = wordwise_test;
     kernels->positions = bytewise_positions;
     kernels->compress = bytewise_compress;
+    kernels->count_members = avx2_count_members;
     /* AVX2 has no 64-bit multiply. */
     kernels->hashes = scalar.hashes;
 }

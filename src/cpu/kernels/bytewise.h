@@ -21,12 +21,7 @@ static int wordwise_test(const char *x, int width, int length, const RangeTest *
            test_tail(x, width, length, test, bits);
 }
 
-static void bytewise_positions(const uint64_t *bits, int words, int count, uint16_t *positions) {
-    /* Walking wins while most words take it one turn. */
-    if (count < 3 * words) {
-        portable_positions(bits, words, count, positions);
-        return;
-    }
+static void list_every_byte(const uint64_t *bits, int words, uint16_t *positions) {
     for (int i = 0; i < words; i++) {
         const uint8_t *bytes = (const uint8_t *)(bits + i);
 #pragma GCC unroll 8
@@ -36,6 +31,29 @@ static void bytewise_positions(const uint64_t *bits, int words, int count, uint1
             positions += __builtin_popcount(byte);
         }
     }
+}
+
+/* Tests the bitmap itself, to find the bytes that have a bit set. */
+static void list_used_bytes(const uint64_t *bits, int words, uint16_t *positions) {
+    const uint8_t *bytes = (const uint8_t *)bits;
+    const RangeTest is_set = {.negate = true};
+    uint64_t used[BLOCK_WORDS / 8];
+    uint16_t places[BLOCK / 8 + 8];
+    const int count = test_words(1, (const char *)bytes, words / 8, is_set, used);
+    list_every_byte(used, words / 8, places);
+    for (int i = 0; i < count; i++) {
+        const uint8_t byte = bytes[places[i]];
+        list_eight(byte, 8 * places[i], 0, positions);
+        positions += __builtin_popcount(byte);
+    }
+}
+
+static void bytewise_positions(const uint64_t *bits, int words, int count, uint16_t *positions) {
+    /* Skipping wins while most bytes are empty. */
+    if (count < 3 * words && words % 8 == 0)
+        list_used_bytes(bits, words, positions);
+    else
+        list_every_byte(bits, words, positions);
 }
 
 /* While eight results remain, so do eight elements, and whole vectors stay inside both buffers. */

@@ -24,6 +24,8 @@ static void use_portable_kernels(Kernels *kernels, const char *name) {
         .slots = portable_slots,
         .cells = portable_cells,
         .differences = portable_differences,
+        .rises = portable_rises,
+        .count_members = portable_count_members,
         .rank_words = portable_rank_words,
         .ranks = portable_ranks,
         .combine_points = portable_combine_points,

@@ -4,7 +4,14 @@
 #include "cpu/kernels.h"
 #include "cpu/prefetch.h"
 
-/* Comparing at the keys' own width lets the compiler fit more of them into a vector. */
+/* These three work at the keys' own width, which lets the compiler fit more into a vector. */
+TSF_INLINE uint64_t mask_if(int width, uint64_t bit) {
+    return width <= 4 ? -(uint32_t)bit : -bit;
+}
+
+TSF_INLINE uint64_t negated_if(int width, uint64_t value, uint64_t bit) {
+    return width <= 4 ? ((uint32_t)value ^ -(uint32_t)bit) + (uint32_t)bit : (value ^ -bit) + bit;
+}
 TSF_INLINE bool is_below(int width, uint64_t a, uint64_t b) {
     return width <= 4 ? (uint32_t)a < (uint32_t)b : a < b;
 }
@@ -21,11 +28,10 @@ TSF_INLINE void float_keys(int width, int key_width, const char *restrict x, uin
     for (int i = 0; i < count; i++, x += width, keys += key_width) {
         const uint64_t bits = load_bits(x, width);
         const uint64_t magnitude = bits & (sign - 1);
-        const uint64_t negative = -(bits >> (8 * width - 1));
-        const uint64_t key = sign + ((magnitude ^ negative) - negative);
-        const uint64_t is_nan = -(uint64_t)is_below(key_width, infinity, magnitude);
+        const uint64_t key = sign + negated_if(key_width, magnitude, bits >> (8 * width - 1));
+        const uint64_t is_nan = mask_if(key_width, is_below(key_width, infinity, magnitude));
         const uint64_t nan_key = nans.first + ((uint32_t)i & -(uint32_t)nans.step);
-        store_bits(keys, key_width, (key & ~is_nan) | (nan_key & is_nan));
+        store_bits(keys, key_width, key ^ ((key ^ nan_key) & is_nan));
     }
 }
 
@@ -57,12 +63,14 @@ TSF_INLINE void decode_keys(int width, int key_width, const char *restrict keys,
                             int count, char *restrict out) {
     const uint64_t sign = sign_bit(width);
     const uint64_t flip = is_float(element) || element.kind == KIND_SIGNED ? sign : 0;
-    const uint64_t negatable = is_float(element) ? UINT64_MAX : 0;
+    const uint32_t negatable = is_float(element);
     TSF_ASSUME(width <= key_width);
     for (int64_t i = 0; i < count; i++) {
-        const uint64_t bits = (load_bits(keys + i * key_width, key_width) ^ flip) & all_ones(width);
-        const uint64_t negative = -(bits >> (8 * width - 1)) & negatable;
-        store_bits(out + i * width, width, ((bits ^ negative) - negative) | (negative & sign));
+        const uint64_t key = load_bits(keys + i * key_width, key_width);
+        const uint64_t negative = is_below(key_width, key, sign) & negatable;
+        store_bits(out + i * width, width,
+                   negated_if(key_width, key ^ flip, negative) |
+                       (mask_if(key_width, negative) & sign));
     }
 }
 
@@ -174,6 +182,24 @@ static inline void portable_differences(const char *a, const char *b, int bytes,
                                         char *restrict out) {
     for (int i = 0; i < bytes; i++)
         out[i] = (char)(a[i] ^ b[i]);
+}
+
+static inline bool portable_rises(const int64_t *numbers, int count, uint64_t ignored,
+                                  uint64_t step) {
+    uint64_t signs = 0;
+    for (int i = 0; i < count; i++)
+        signs |= ((uint64_t)numbers[i + 1] | ignored) - (uint64_t)numbers[i] - step;
+    return signs >> 63 == 0;
+}
+
+static inline void portable_count_members(const uint32_t *numbers, const int64_t *starts, int runs,
+                                          uint32_t *sizes) {
+    for (int run = 0; run < runs; run++) {
+        uint64_t members = 0;
+        for (int64_t i = starts[run] - starts[0]; i < starts[run + 1] - starts[0]; i++)
+            members |= UINT64_C(1) << numbers[i];
+        sizes[run] = (uint32_t)__builtin_popcountll(members);
+    }
 }
 
 static inline void portable_rank_words(const uint64_t *bits, int64_t words, int64_t before,
