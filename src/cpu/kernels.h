@@ -12,6 +12,8 @@ enum {
     BLOCK_WORDS = BLOCK / 64,
     /* How far `positions` may write past its last result. */
     POSITION_SLACK = 64,
+    /* The width that every tier has. `combine_rows` does a row of just this in one step. */
+    VECTOR_BYTES = 16,
     /* For `key_ranges`. More columns fit one key only if some are constant. */
     MAX_COLUMNS = 64
 };

@@ -5,7 +5,7 @@
 enum {
     /* A table for this many keys about fills a second-level cache, and its ids fit 16 bits. */
     MAX_DISTINCT = 1 << 15,
-    /* Merging is serial, so it must stay a small part of the work. */
+    /* Merging is serial, so it must stay a small part of the work, and within twice a lane's. */
     KEYS_PER_MERGED = 8,
     /* With fewer repeats than this, sorting every key beats hashing and sorting the survivors. */
     KEYS_PER_SORTED = 8
@@ -78,7 +78,8 @@ static tsf_status merge_stripes(Call *call, Hashing *hashing, int stripes, Listi
 /* The most distinct keys that a stripe may have. */
 static int64_t distinct_limit(const Call *call, const GroupRequest *request, int stripes) {
     const int64_t count = request->keys.count;
-    int64_t limit = count <= MAX_DISTINCT ? count : count / stripes / KEYS_PER_MERGED;
+    int64_t limit =
+        count <= MAX_DISTINCT ? count : count / stripes / max_i64(KEYS_PER_MERGED, stripes / 2);
     if (request->order == TSF_ORDER_SORTED && call->context->tuning.dedupe != DEDUPE_HASHED)
         limit = min_i64(limit, count / KEYS_PER_SORTED);
     return min_i64(limit, MAX_DISTINCT);

@@ -3,8 +3,9 @@
  * its group's first is among the keys. */
 #include "cpu/dedupe/rows.h"
 
-/* Filling the table is serial, so it must be small, or a small part of the work. */
-enum { FEW_KEYS = 1 << 15, ITEMS_PER_KEY = 8, MAX_TABLE_KEYS = 1 << 28 };
+/* Filling a table is serial, so it must be small, or a small part of the work. Grouping an item
+ * costs about what filling in four keys does, but all the lanes share it. */
+enum { FEW_KEYS = 1 << 15, ITEMS_PER_KEY = 8, MAX_TABLE_KEYS = 1 << 28, KEYS_PER_GROUPED = 4 };
 
 /* Clearing a slot costs under a tenth of what hashing an item does. A table that is neither small
  * nor dense would miss the cache where a hash table does not. */
@@ -16,11 +17,10 @@ typedef struct Search {
     View x;
     uint64_t low; /* this and the next two for a table that the keys index */
     uint32_t slots;
-    uint32_t *slot_firsts; /* with one more slot, for keys outside the range */
+    int32_t *answers; /* with one more slot, for keys outside the range */
     KeyTable table;
     atomic_bool gave_up;
-    Column firsts;
-    Column groups;
+    Firsts grouped;
 } Search;
 
 static void write_answers(const Search *search, int64_t begin, int count, const int64_t *firsts) {
@@ -37,27 +37,32 @@ static void write_answers(const Search *search, int64_t begin, int count, const 
         found[i] = (char)(((uint64_t)firsts[i] < keys) != invert);
 }
 
+TSF_INLINE void copy_answers(int width, const int32_t *answers, const uint32_t *slots, int count,
+                             char *restrict out) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++)
+        store_bits(out + i * width, width, (uint64_t)(int64_t)answers[slots[i]]);
+}
+
 static void search_slots(void *job, int64_t begin, int64_t end, int lane) {
     (void)lane;
     const Search *search = job;
+    const LookupProblem *problem = search->problem;
     const Keys x = {search->kernels, &search->x, 0, search->x.layout.count, false};
-    const uint32_t *slot_firsts = search->slot_firsts;
+    const Column out = column_of(problem->positions ? problem->positions : problem->found);
     uint32_t slots[BLOCK];
-    int64_t firsts[BLOCK];
     for (; begin < end; begin += BLOCK) {
         const int count = block_length(begin, end);
         tsf_keys_slots(&x, begin, count, search->low, search->slots, slots);
-#pragma GCC unroll 4
-        for (int i = 0; i < count; i++)
-            firsts[i] = slot_firsts[slots[i]];
-        write_answers(search, begin, count, firsts);
+        WITH_WIDTH(out.width, copy_answers, search->answers, slots, count,
+                   column_from(out, begin).data);
     }
 }
 
-/* Leaves `slot_firsts` null if the range is too wide to be worth clearing a table for. */
+/* Leaves `answers` null if the range is too wide to be worth clearing a table for. */
 static tsf_status look_up_in_slots(Call *call, Search *search, const Keys *keys) {
     const int64_t items = search->x.layout.count;
-    if (!is_integer(keys->view->element) || keys->count == 0 || keys->count >= UINT32_MAX)
+    if (!is_integer(keys->view->element) || keys->count == 0 || keys->count > INT32_MAX)
         return TSF_OK;
     const uint64_t allowed = (uint64_t)min_i64((keys->count + items) * SLOTS_PER_ITEM,
                                                max_i64(keys->count * SLOTS_PER_KEY, CACHED_SLOTS));
@@ -66,21 +71,23 @@ static tsf_status look_up_in_slots(Call *call, Search *search, const Keys *keys)
         return TSF_OK;
     search->low = range.low;
     search->slots = (uint32_t)(range.high - range.low + 1);
-    uint32_t *slot_firsts = tsf_scratch_take(call, (int64_t)search->slots + 1, sizeof *slot_firsts);
-    if (!slot_firsts)
+    int32_t *answers = tsf_scratch_take(call, (int64_t)search->slots + 1, sizeof *answers);
+    if (!answers)
         return TSF_ERROR_MEMORY;
-    tsf_fill_in_parallel(call, (char *)slot_firsts, sizeof *slot_firsts, (int64_t)search->slots,
-                         (Fill){{UINT32_MAX, 0}});
+    const LookupProblem *problem = search->problem;
+    const int32_t absent = problem->positions ? -1 : problem->invert;
+    tsf_fill_in_parallel(call, (char *)answers, sizeof *answers, (int64_t)search->slots,
+                         index_fill(absent, sizeof *answers));
     /* Backwards, so that the first of equal keys is written last. */
     uint32_t slots[BLOCK];
     for (int64_t begin = (keys->count - 1) / BLOCK * BLOCK; begin >= 0; begin -= BLOCK) {
         const int count = block_length(begin, keys->count);
         tsf_keys_slots(keys, begin, count, search->low, search->slots, slots);
         for (int i = count - 1; i >= 0; i--)
-            slot_firsts[slots[i]] = (uint32_t)(begin + i);
+            answers[slots[i]] = problem->positions ? (int32_t)(begin + i) : !absent;
     }
-    slot_firsts[search->slots] = UINT32_MAX;
-    search->slot_firsts = slot_firsts;
+    answers[search->slots] = absent;
+    search->answers = answers;
     TSF_TRY(tsf_results_obtain(call, 0));
     tsf_parallel(call, tsf_lanes(call, items / 2, ITEM_GRAIN), items, BLOCK, search_slots, search);
     return TSF_OK;
@@ -138,7 +145,7 @@ static void answer_from_groups(void *job, int64_t begin, int64_t end, int lane) 
     for (; begin < end; begin += BLOCK) {
         const int count = block_length(begin, end);
         for (int i = 0; i < count; i++)
-            firsts[i] = column_get(search->firsts, column_get(search->groups, keys + begin + i));
+            firsts[i] = first_of(&search->grouped, keys + begin + i);
         write_answers(search, begin, count, firsts);
     }
 }
@@ -147,12 +154,7 @@ static tsf_status look_up_by_grouping(Call *call, Search *search, const ItemRequ
     View view;
     RowPacking packing;
     TSF_TRY(tsf_item_keys(call, both, &view, &packing));
-    const int64_t count = view.layout.count;
-    TSF_TRY(take_column(call, count, narrow_width(count), &search->firsts));
-    TSF_TRY(take_column(call, count, narrow_width(count), &search->groups));
-    const GroupSink sink = {INT64_MAX, .index = search->firsts, .inverse = search->groups};
-    int64_t total = 0;
-    TSF_TRY(tsf_group_into(call, keys_of(call, &view, true), &sink, &total));
+    TSF_TRY(tsf_find_firsts(call, keys_of(call, &view, true), &search->grouped));
     TSF_TRY(tsf_results_obtain(call, 0));
     const int64_t items = search->problem->x.along.count;
     tsf_parallel(call, tsf_lanes(call, items, ITEM_GRAIN), items, BLOCK, answer_from_groups,
@@ -163,8 +165,7 @@ static tsf_status look_up_by_grouping(Call *call, Search *search, const ItemRequ
 tsf_status tsf_cpu_lookup(Call *call, const LookupProblem *problem) {
     const ItemRequest both = {&problem->keys, &problem->x, true, false};
     const int64_t count = problem->keys.along.count + problem->x.along.count;
-    const int64_t grouping = tsf_scratch_size(count, sizeof(uint64_t)) +
-                             2 * tsf_scratch_size(count, narrow_width(count)) +
+    const int64_t grouping = tsf_scratch_size(count, sizeof(uint64_t)) + tsf_firsts_scratch(count) +
                              tsf_group_scratch(call, count);
     /* A table that the keys index takes less than grouping does. */
     const int64_t table = tsf_tables_scratch(1, min_i64(count, table_limit(problem)));
@@ -180,10 +181,14 @@ tsf_status tsf_cpu_lookup(Call *call, const LookupProblem *problem) {
     search.x = (View){problem->x.data, problem->x.element, problem->x.along};
     const View view = {problem->keys.data, problem->keys.element, problem->keys.along};
     const Keys keys = keys_of(call, &view, false);
+    const bool lanes_would_idle =
+        keys.count > FEW_KEYS && keys.count / KEYS_PER_GROUPED > count / call->context->threads;
+    if (lanes_would_idle)
+        return look_up_by_grouping(call, &search, &both);
     if (tuning->dedupe <= DEDUPE_DIRECT) {
         tuning->last_dedupe = DEDUPE_DIRECT;
         TSF_TRY(look_up_in_slots(call, &search, &keys));
-        if (search.slot_firsts)
+        if (search.answers)
             return TSF_OK;
     }
     if (tuning->dedupe <= DEDUPE_HASHED && keys.count <= table_limit(problem)) {

@@ -75,8 +75,8 @@ static bool rows_equal(const Rows *rows, int64_t a, int64_t b) {
 
 typedef struct Numbering {
     const Rows *rows;
-    Column firsts; /* of each group; if not wanted, each row stands for itself */
-    Column groups;
+    Firsts firsts;   /* without positions, each row stands for itself */
+    Order order;     /* of the groups */
     uint64_t *ranks; /* of each group; null if any numbering will do */
     atomic_bool collided;
 } Numbering;
@@ -85,7 +85,7 @@ static void verify_groups(void *job, int64_t begin, int64_t end, int lane) {
     (void)lane;
     Numbering *numbering = job;
     for (int64_t item = begin; item < end && !numbering->collided; item++) {
-        const int64_t first = column_get(numbering->firsts, column_get(numbering->groups, item));
+        const int64_t first = first_of(&numbering->firsts, item);
         if (first != item && !rows_equal(numbering->rows, first, item))
             numbering->collided = true;
     }
@@ -95,7 +95,7 @@ static void store_numbers(void *job, int64_t begin, int64_t end, int lane) {
     (void)lane;
     const Numbering *numbering = job;
     for (int64_t item = begin; item < end; item++) {
-        const int64_t group = column_get(numbering->groups, item);
+        const int64_t group = column_get(numbering->firsts.groups, item);
         numbering->rows->keys[item] = numbering->ranks ? numbering->ranks[group] : (uint64_t)group;
     }
 }
@@ -104,13 +104,13 @@ static void store_numbers(void *job, int64_t begin, int64_t end, int lane) {
 static void read_row_digits(const void *owner, const DigitRequest *request, uint64_t *digits) {
     const Numbering *numbering = owner;
     const Rows *rows = numbering->rows;
+    const Column firsts = numbering->firsts.positions;
     const int element_bits = 8 * rows->element.width;
     for (int i = 0; i < request->count; i++) {
         const int64_t chosen = request->items ? request->items[i] : request->begin + i;
         int64_t position = 0;
         const View *part =
-            row_start(rows, numbering->firsts.data ? column_get(numbering->firsts, chosen) : chosen,
-                      &position);
+            row_start(rows, firsts.data ? column_get(firsts, chosen) : chosen, &position);
         position += request->skipped / element_bits;
         int unread = element_bits - (int)(request->skipped % element_bits);
         digits[i] = 0;
@@ -125,63 +125,66 @@ static void read_row_digits(const void *owner, const DigitRequest *request, uint
     }
 }
 
-/* Gives each row, or each group's first, the sorted place of the first that it equals. */
-static tsf_status rank_rows(Call *call, const Numbering *numbering, int64_t count,
-                            uint64_t *ranks) {
+static tsf_status order_rows(Call *call, const Numbering *numbering, int64_t count, Order *order) {
     const Rows *rows = numbering->rows;
     const DigitSource source = {count, rows->columns * 8 * rows->element.width, read_row_digits,
                                 numbering};
+    return tsf_order_items(call, &source, order);
+}
+
+/* Gives each row the sorted place of the first that it equals. */
+static tsf_status number_by_sorting(Call *call, const Rows *rows) {
     Order order;
-    TSF_TRY(tsf_order_items(call, &source, &order));
+    TSF_TRY(order_rows(call, &(Numbering){.rows = rows}, rows->count, &order));
     uint64_t rank = 0;
-    for (int64_t place = 0; place < count; place++) {
-        const int64_t chosen = order_position(&order, place);
+    for (int64_t place = 0; place < rows->count; place++) {
+        const int64_t item = order_position(&order, place);
         uint64_t hash = 0;
-        /* Firsts can tie only by being distinct for their NaNs. */
-        if (bitmap_get(&order.run_starts, place) || numbering->firsts.data ||
-            (rows->distinct_nan && !hash_row(rows, chosen, &hash)))
+        if (bitmap_get(&order.run_starts, place) ||
+            (rows->distinct_nan && !hash_row(rows, item, &hash)))
             rank = (uint64_t)place;
-        ranks[chosen] = rank;
+        rows->keys[item] = rank;
     }
     return TSF_OK;
 }
 
-static tsf_status group_by_hash(Call *call, Numbering *numbering, int lanes, int64_t *total) {
-    const Rows *rows = numbering->rows;
-    TSF_TRY(take_column(call, rows->count, narrow_width(rows->count), &numbering->firsts));
-    TSF_TRY(take_column(call, rows->count, narrow_width(rows->count), &numbering->groups));
-    tsf_parallel(call, lanes, rows->count, 1, hash_rows, (void *)rows);
-    View hashes;
-    view_array(&hashes, rows->keys, KEY_ELEMENT, rows->count);
-    const GroupSink sink = {INT64_MAX, .index = numbering->firsts, .inverse = numbering->groups};
-    TSF_TRY(tsf_group_into(call, keys_of(call, &hashes, false), &sink, total));
-    tsf_parallel(call, lanes, rows->count, 1, verify_groups, numbering);
+static void store_ranks(void *job, int64_t begin, int64_t end, int lane) {
+    (void)lane;
+    const Numbering *numbering = job;
+    for (int64_t place = begin; place < end; place++)
+        numbering->ranks[order_position(&numbering->order, place)] = (uint64_t)place;
+}
+
+static tsf_status rank_groups(Call *call, Numbering *numbering) {
+    const int64_t total = numbering->firsts.total;
+    numbering->ranks = tsf_scratch_take(call, total, sizeof *numbering->ranks);
+    if (!numbering->ranks)
+        return TSF_ERROR_MEMORY;
+    TSF_TRY(order_rows(call, numbering, total, &numbering->order));
+    tsf_parallel(call, tsf_lanes(call, total, ITEM_GRAIN), total, BLOCK, store_ranks, numbering);
     return TSF_OK;
 }
 
 int64_t tsf_number_scratch(const Call *call, int64_t count) {
-    return 2 * tsf_scratch_size(count, narrow_width(count)) +
+    return tsf_firsts_scratch(count) +
            max_i64(tsf_group_scratch(call, count),
                    tsf_scratch_size(count, sizeof(uint64_t)) + tsf_order_scratch(call, count));
 }
 
 tsf_status tsf_number_rows(Call *call, const Rows *rows, bool ordered) {
+    if (call->context->tuning.dedupe == DEDUPE_SORTED)
+        return number_by_sorting(call, rows);
     const int lanes = tsf_lanes(call, rows->count * rows->columns / 2, ITEM_GRAIN);
     Numbering numbering = {.rows = rows};
-    int64_t total = 0;
-    const bool only_sort = call->context->tuning.dedupe == DEDUPE_SORTED;
-    if (!only_sort)
-        TSF_TRY(group_by_hash(call, &numbering, lanes, &total));
-    if (only_sort || numbering.collided) {
-        numbering.firsts.data = NULL;
-        return rank_rows(call, &numbering, rows->count, rows->keys);
-    }
-    if (ordered) {
-        numbering.ranks = tsf_scratch_take(call, total, sizeof *numbering.ranks);
-        if (!numbering.ranks)
-            return TSF_ERROR_MEMORY;
-        TSF_TRY(rank_rows(call, &numbering, total, numbering.ranks));
-    }
+    View hashes;
+    view_array(&hashes, rows->keys, KEY_ELEMENT, rows->count);
+    tsf_parallel(call, lanes, rows->count, 1, hash_rows, (void *)rows);
+    TSF_TRY(tsf_find_firsts(call, keys_of(call, &hashes, false), &numbering.firsts));
+    tsf_parallel(call, lanes, rows->count, 1, verify_groups, &numbering);
+    if (numbering.collided)
+        return number_by_sorting(call, rows);
+    if (ordered)
+        TSF_TRY(rank_groups(call, &numbering));
     tsf_parallel(call, tsf_lanes(call, rows->count, ITEM_GRAIN), rows->count, BLOCK, store_numbers,
                  &numbering);
     return TSF_OK;

@@ -93,6 +93,15 @@ TSF_INLINE void combine_all(int width, tsf_reduce reduce, Kind kind, Combining j
     }
     const int64_t bytes = job.length * width;
     const int ahead = rows_ahead(bytes);
+    if (bytes == VECTOR_BYTES) {
+        for (int i = 0; i < job.count; i++) {
+            if (i + ahead < job.count)
+                __builtin_prefetch(job.target + job.offsets[i + ahead] * width, 1);
+            combine_row(combiner, job.target + job.offsets[i] * width, job.rows[i],
+                        VECTOR_BYTES / width);
+        }
+        return;
+    }
     for (int i = 0; i < job.count; i++) {
         if (i + ahead < job.count) {
             prefetch_row(job.rows[i + ahead], bytes);

@@ -129,7 +129,8 @@ void tsf_scatter_apply(const Scatter *scatter, const Batch *batch) {
         apply_as_points(2, scatter, batch);
     else if (problem->at.slice.count == 3 && batch->values)
         apply_as_points(3, scatter, batch);
-    else if (problem->at.slice.count == SHORT_SLICE && batch->values)
+    else if (problem->at.slice.count == SHORT_SLICE && batch->values &&
+             (scatter->slice_bytes != VECTOR_BYTES || !layout_is_contiguous(&problem->at.slice)))
         apply_as_points(SHORT_SLICE, scatter, batch);
     else if (layout_is_contiguous(&problem->at.slice) &&
              (batch->values || layout_is_contiguous(&problem->updates.layout)))

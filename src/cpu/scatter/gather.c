@@ -4,8 +4,6 @@
 #include "cpu/prefetch.h"
 #include "cpu/scatter/slices.h"
 
-enum { CACHED_BYTES = 1 << 20 };
-
 typedef struct Gather {
     /* Lists the offsets of up to SLOT_BLOCK slots, and returns whether any is SKIPPED. */
     bool (*find)(const void *source, int64_t begin, int count, int64_t *offsets);
@@ -15,8 +13,8 @@ typedef struct Gather {
     const Layout *slice;
     Fill fill;
     char *out;
-    bool is_cached; /* the data is small enough that prefetching would only add work */
-    bool refuses;   /* a skipped slot ends the work */
+    bool is_cached;
+    bool refuses; /* a skipped slot ends the work */
     atomic_bool refused;
 } Gather;
 
@@ -141,14 +139,20 @@ static bool find_indexed(const void *source, int64_t begin, int count, int64_t *
     return tsf_slot_offsets(source, begin, count, offsets);
 }
 
+static void move_words(void *job, int64_t begin, int64_t end, int lane) {
+    (void)lane;
+    Gather *gather = job;
+    const WordMove move = {gather->source, (char *)gather->data, gather->out, gather->width, false};
+    if (!gather->refused && !tsf_move_words(&move, begin, end))
+        gather->refused = true;
+}
+
 tsf_status tsf_cpu_gather(Call *call, const GatherProblem *problem) {
     const Addressing *at = &problem->at;
     TSF_TRY(tsf_scratch_declare(call, 0));
     TSF_TRY(tsf_results_obtain(call, 0));
     if (problem->result->view.layout.count == 0)
         return tsf_check_indices(call, at);
-    if (tsf_can_pick(problem))
-        return tsf_pick(call, problem) ? TSF_OK : tsf_check_indices(call, at);
     const int width = problem->element.width;
     Gather gather = {.find = find_indexed,
                      .source = at,
@@ -158,9 +162,13 @@ tsf_status tsf_cpu_gather(Call *call, const GatherProblem *problem) {
                      .fill = problem->fill,
                      .out = problem->result->view.data,
                      .is_cached =
-                         at->depth > 0 && at->limit[0] * llabs(at->step[0]) * width <= CACHED_BYTES,
+                         at->depth > 0 && at->limit[0] * llabs(at->step[0]) * width <= NEAR_BYTES,
                      .refuses = !at->skip};
-    run_gather(call, &gather, at->slots);
+    if (tsf_moves_words(at, width))
+        tsf_parallel(call, tsf_lanes(call, at->slots, ITEM_GRAIN), at->slots, CACHE_LINE_BYTES,
+                     move_words, &gather);
+    else
+        run_gather(call, &gather, at->slots);
     return gather.refused ? tsf_check_indices(call, at) : TSF_OK;
 }
 
@@ -212,6 +220,6 @@ void tsf_take_slices(Call *call, const Slices *items, Column positions, int64_t 
                      .fill = fill,
                      .out = out,
                      .is_cached = items->along.count * items->inner.count * items->element.width <=
-                                  CACHED_BYTES};
+                                  NEAR_BYTES};
     run_gather(call, &gather, items->outer.count * capacity);
 }

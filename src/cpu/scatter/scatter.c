@@ -7,7 +7,9 @@ enum {
     /* Into a target that stays in one core's cache, narrow updates are applied about as fast as
      * this many lanes can partition them. */
     CACHED_BYTES = 4 << 20,
-    LANES_TO_MATCH = 3
+    LANES_TO_MATCH = 3,
+    /* Past the last cache, even one lane gains from bringing each line's updates together. */
+    DISTANT_BYTES = 32 << 20
 };
 
 /* What a reduction's first term can be combined with and stay as it is. */
@@ -37,28 +39,40 @@ static bool needs_wider_sums(const ScatterProblem *problem) {
            (is_arithmetic && is_float(element) && element.width == 2);
 }
 
+static bool is_grouped(const Call *call, const ScatterProblem *problem) {
+    const bool can_group = problem->reduce == TSF_REDUCE_ADD && is_float(problem->updates.element);
+    return needs_wider_sums(problem) ||
+           (can_group && call->context->tuning.scatter == SCATTER_GROUPED);
+}
+
 static ScatterStrategy choose_strategy(const Call *call, const Scatter *scatter) {
     const ScatterProblem *problem = scatter->problem;
     const ScatterStrategy forced = call->context->tuning.scatter;
     if (problem->updates.layout.count == 0 || problem->span == 0)
         return SCATTER_SERIAL;
-    if (needs_wider_sums(problem))
+    if (is_grouped(call, problem))
         return SCATTER_GROUPED;
     if (!tsf_scatter_can_partition(scatter))
         return SCATTER_SERIAL;
     if (forced == SCATTER_SERIAL || forced == SCATTER_PARTITIONED)
         return forced;
-    const bool is_cached = problem->span * scatter->combiner.element.width <= CACHED_BYTES;
-    if (scatter->lanes == 1 || splits_by_origin(scatter) ||
-        scatter->slice_bytes >= (int64_t)scatter->lanes * COLUMN_SHARE_BYTES ||
-        (is_cached && scatter->slice_bytes <= NARROW_BYTES && scatter->lanes <= LANES_TO_MATCH))
+    const int64_t target_bytes = problem->span * scatter->combiner.element.width;
+    const bool is_narrow = scatter->slice_bytes <= NARROW_BYTES;
+    if (splits_by_origin(scatter) ||
+        scatter->slice_bytes >= (int64_t)scatter->lanes * COLUMN_SHARE_BYTES)
+        return SCATTER_SERIAL;
+    if (is_narrow && target_bytes >= DISTANT_BYTES &&
+        problem->at.slots >= target_bytes / CACHE_LINE_BYTES)
+        return SCATTER_PARTITIONED;
+    if (scatter->lanes == 1 ||
+        (is_narrow && target_bytes <= CACHED_BYTES && scatter->lanes <= LANES_TO_MATCH))
         return SCATTER_SERIAL;
     return SCATTER_PARTITIONED;
 }
 
 tsf_status tsf_cpu_scatter(Call *call, const ScatterProblem *problem) {
     const int64_t slots = problem->at.slots;
-    TSF_TRY(tsf_scratch_declare(call, needs_wider_sums(problem)
+    TSF_TRY(tsf_scratch_declare(call, is_grouped(call, problem)
                                           ? tsf_scatter_grouped_scratch(call, slots)
                                           : tsf_scatter_partitioned_scratch(call, slots)));
     const int width = problem->updates.element.width;

@@ -1,5 +1,7 @@
 /* Goes through the slots in order. Lanes share the work where the shapes alone keep them apart: by
  * the outermost dimension if no index addresses it, or else by the columns of wide slices. */
+#include <stdlib.h>
+
 #include "cpu/scatter/apply.h"
 
 TSF_INLINE void pick(int bytes, const char *restrict slices, const uint16_t *places, int count,
@@ -63,7 +65,24 @@ static void visit_slots(Scatter *scatter, Share share, BatchFn visit) {
     }
 }
 
+/* Stores that miss the cache need the prefetching that a list of offsets allows. */
+static bool moves_words(const Scatter *scatter) {
+    const ScatterProblem *problem = scatter->problem;
+    const int width = scatter->combiner.element.width;
+    return problem->reduce == TSF_REDUCE_NONE && layout_is_contiguous(&problem->updates.layout) &&
+           tsf_moves_words(&problem->at, width) &&
+           problem->at.limit[0] * llabs(problem->at.step[0]) * width <= NEAR_BYTES;
+}
+
 static void scatter_share(Scatter *scatter, Share share) {
+    const ScatterProblem *problem = scatter->problem;
+    if (moves_words(scatter)) {
+        const WordMove move = {&problem->at, scatter->target, problem->updates.data,
+                               scatter->combiner.element.width, true};
+        if (!scatter->any_skipped && !tsf_move_words(&move, share.begin, share.end))
+            scatter->any_skipped = true;
+        return;
+    }
     if (scatter->resets)
         visit_slots(scatter, share, tsf_scatter_reset);
     visit_slots(scatter, share, tsf_scatter_apply);

@@ -7,7 +7,11 @@
 /* In place of the offset of a slot whose index is out of range. */
 #define SKIPPED INT64_MIN
 
-enum { SLOT_BLOCK = 1024 };
+enum {
+    SLOT_BLOCK = 1024,
+    /* A tensor this small stays near the core, and prefetching from it would only add work. */
+    NEAR_BYTES = 1 << 20
+};
 
 /* Works out the offsets of up to a block of slots. Returns whether any is SKIPPED. */
 bool tsf_slot_offsets(const Addressing *at, int64_t begin, int count, int64_t *offsets);
@@ -16,9 +20,19 @@ bool tsf_slot_offsets(const Addressing *at, int64_t begin, int count, int64_t *o
  * a half-written result does no harm it runs only once a bad index has been met. */
 tsf_status tsf_check_indices(Call *call, const Addressing *at);
 
-/* pick.c: a quicker gather for the simplest problems. False if it met a bad index. */
-bool tsf_can_pick(const GatherProblem *problem);
-bool tsf_pick(Call *call, const GatherProblem *problem);
+/* Between the slices of a tensor and an array of them. */
+typedef struct WordMove {
+    const Addressing *at;
+    char *tensor;
+    char *words;
+    int width;
+    bool scatters;
+} WordMove;
+
+/* Whether tsf_move_words can do a problem. That moves slots [begin, end), and returns false if it
+ * stopped at a bad index. */
+bool tsf_moves_words(const Addressing *at, int width);
+bool tsf_move_words(const WordMove *move, int64_t begin, int64_t end);
 
 /* Writes [outer, capacity, inner]: the items at the first `count` positions, then `fill`. */
 void tsf_take_slices(Call *call, const Slices *items, Column positions, int64_t count,

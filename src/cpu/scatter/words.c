@@ -1,0 +1,93 @@
+/* Gathering or overwriting slices of one word, by single indices. Listing such a slice's offset
+ * would cost as much as moving it, so one loop checks the index and moves the word. */
+#include "cpu/prefetch.h"
+#include "cpu/scatter/slices.h"
+
+/* Slots whose origins are evenly spaced. Distances are in bytes. */
+typedef struct Row {
+    const char *indices;
+    char *tensor;
+    char *words;
+    int64_t origin_step;
+    int64_t step;
+    uint64_t limit;
+    uint64_t wrap;
+    int64_t count;
+    const char *upcoming; /* fetched meanwhile, a word for each slot */
+} Row;
+
+TSF_INLINE bool move_word(int index_width, int bytes, bool scatters, Row row, int64_t i) {
+    const Element element = {KIND_SIGNED, index_width};
+    uint64_t index = (uint64_t)load_index_once(row.indices + i * index_width, element);
+    if (TSF_UNLIKELY(index >= row.limit)) {
+        index += row.wrap;
+        if (index >= row.limit)
+            return false;
+    }
+    char *cell = row.tensor + (i * row.origin_step + (int64_t)index * row.step);
+    char *word = row.words + i * bytes;
+    memcpy(scatters ? cell : word, scatters ? word : cell, (size_t)bytes);
+    return true;
+}
+
+TSF_INLINE bool move_row(int index_width, int bytes, bool scatters, Row row) {
+    enum { STRIP = 8 };
+    int64_t i = 0;
+    for (; i + STRIP <= row.count; i += STRIP) {
+        prefetch_stream(row.indices + i * index_width);
+        prefetch_past(row.upcoming, i * bytes);
+#pragma GCC unroll 8
+        for (int j = 0; j < STRIP; j++) {
+            if (!move_word(index_width, bytes, scatters, row, i + j))
+                return false;
+        }
+    }
+    for (; i < row.count; i++) {
+        if (!move_word(index_width, bytes, scatters, row, i))
+            return false;
+    }
+    return true;
+}
+
+/* Along a last axis, which is the usual case, finding a cell takes no multiply. */
+TSF_INLINE bool move_row_of(int bytes, int index_width, bool scatters, Row row) {
+    if (row.origin_step != 0 || row.step != bytes)
+        return WITH_INDEX_WIDTH(index_width, move_row, bytes, scatters, row);
+    row.origin_step = 0;
+    row.step = bytes;
+    return WITH_INDEX_WIDTH(index_width, move_row, bytes, scatters, row);
+}
+
+bool tsf_moves_words(const Addressing *at, int width) {
+    return !at->skip && has_plain_indices(at, &at->indices) && at->limit[0] > 0 &&
+           has_long_rows(&at->origin) && slice_is_word(&at->slice, width);
+}
+
+bool tsf_move_words(const WordMove *move, int64_t begin, int64_t end) {
+    const Addressing *at = move->at;
+    const int last = at->origin.rank - 1;
+    const int width = move->width;
+    const int index_width = at->indices.element.width;
+    const int bytes = (int)at->slice.count * width;
+    const int64_t length = at->origin.shape[last];
+    /* A gather that reads most of each row of the tensor does best to fetch the next one whole. */
+    const bool fetches_rows =
+        !move->scatters && last > 0 && at->step[0] * width == bytes && at->limit[0] <= 2 * length;
+    Row row = {.origin_step = at->origin.stride[last] * width,
+               .step = at->step[0] * width,
+               .limit = (uint64_t)at->limit[0],
+               .wrap = at->wrap_negative ? (uint64_t)at->limit[0] : 0};
+    for (int64_t stop = begin - begin % length + length; begin < end;
+         begin = stop, stop += length) {
+        row.indices = at->indices.data + begin * index_width;
+        row.tensor = move->tensor + layout_offset(&at->origin, begin) * width;
+        row.words = move->words + begin * bytes;
+        row.count = min_i64(stop, end) - begin;
+        row.upcoming = fetches_rows && stop < end ? row.tensor + at->origin.stride[last - 1] * width
+                                                  : row.words + STREAM_AHEAD_BYTES;
+        if (!(move->scatters ? WITH_ANY_WIDTH(bytes, move_row_of, index_width, true, row)
+                             : WITH_ANY_WIDTH(bytes, move_row_of, index_width, false, row)))
+            return false;
+    }
+    return true;
+}
