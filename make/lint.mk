@@ -18,7 +18,7 @@ lint-python: $(call needs,build lint)
 CMAKE_FLAGS_lint := -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DTENSIFT_TEST_EMULATED=ON \
 	-DTENSIFT_TEST_EXTENSION=ON -DPython_EXECUTABLE=$(PYTHON)
 lint-tidy: $(call needs,lint) configure-lint
-	$(PYTHON) $(VENV)/bin/run-clang-tidy.py -p $(BUILD)/lint -quiet -hide-progress -j $(JOBS) $(ONLY)
+	$(PYTHON) $(VENV)/bin/run-clang-tidy.py -p $(BUILD)/lint -quiet -hide-progress -j $(JOBS) '$(ONLY)'
 
 format: $(call needs,lint)
 	@$(VENV)/bin/clang-format -i $(C_FAMILY_FILES)

@@ -16,7 +16,7 @@ CMAKE_FLAGS_tsan := $(CHECKED_BUILD) -DCMAKE_C_FLAGS="$(CHECKED_CFLAGS) -fsaniti
 CMAKE_TARGETS_tsan := cpu_tests
 test-tsan: build-tsan
 	TSAN_OPTIONS=halt_on_error=1 $(CTEST) --test-dir $(BUILD)/tsan \
-		--tests-regex 'chunks|threads' $(ARGS)
+		--tests-regex 'chunks|strategies|threads' $(ARGS)
 
 # A corpus grows in $(BUILD)/fuzz/corpus. Giving a target a saved crash file replays it.
 CLANG ?= clang

@@ -1,25 +1,9 @@
 #include "dtypes.h"
 
-/* By DLPack code. From TSF_TYPE_BOOL on, a name has no number of bits added. */
-static const char *const CODE_NAMES[] = {
-    "int",
-    "uint",
-    "float",
-    "opaque",
-    "bfloat",
-    "complex",
-    "bool",
-    "float8_e3m4",
-    "float8_e4m3",
-    "float8_e4m3b11fnuz",
-    "float8_e4m3fn",
-    "float8_e4m3fnuz",
-    "float8_e5m2",
-    "float8_e5m2fnuz",
-    "float8_e8m0fnu",
-};
+/* For the types' names, which are all that the binding takes from behind the public header. */
+#include "core/element.h"
 
-enum { CODE_COUNT = sizeof CODE_NAMES / sizeof *CODE_NAMES, MAX_WIDTH = 16 };
+enum { MAX_WIDTH = 16 };
 
 /* ml_dtypes' types are told by name, so that it need not be imported. */
 static uint8_t code_of_registered(PyArray_Descr *descriptor) {
@@ -31,9 +15,11 @@ static uint8_t code_of_registered(PyArray_Descr *descriptor) {
     uint8_t found = TSF_TYPE_OPAQUE;
     if (PyUnicode_CompareWithASCIIString(name, "bfloat16") == 0)
         found = TSF_TYPE_BFLOAT;
-    for (int code = TSF_TYPE_BOOL + 1; code < CODE_COUNT && found == TSF_TYPE_OPAQUE; code++)
-        if (PyUnicode_CompareWithASCIIString(name, CODE_NAMES[code]) == 0)
-            found = (uint8_t)code;
+    Element element;
+    for (tsf_dtype type = {TSF_TYPE_BOOL + 1, 8, 1};
+         found == TSF_TYPE_OPAQUE && tsf_element_of(type, &element); type.code++)
+        if (PyUnicode_CompareWithASCIIString(name, tsf_type_name(type).text) == 0)
+            found = type.code;
     Py_DECREF(name);
     return found;
 }
@@ -60,10 +46,5 @@ bool dtype_from_numpy(PyArray_Descr *descriptor, tsf_dtype *type) {
 }
 
 PyObject *dtype_name(tsf_dtype type) {
-    if (type.code >= CODE_COUNT || type.lanes != 1)
-        return PyUnicode_FromFormat("DLPack code %d with %d lanes of %d bits", type.code,
-                                    type.lanes, type.bits);
-    if (type.code >= TSF_TYPE_BOOL)
-        return PyUnicode_FromString(CODE_NAMES[type.code]);
-    return PyUnicode_FromFormat("%s%d", CODE_NAMES[type.code], type.bits);
+    return PyUnicode_FromString(tsf_type_name(type).text);
 }

@@ -2,7 +2,7 @@
  * gather's indices into offsets. In a valid tensor those numbers rise. */
 #include "cpu/dedupe/set_indices.h"
 
-#include "cpu/scatter/slices.h"
+#include "cpu/gather/slices.h"
 
 typedef struct Scan {
     const SetSizeProblem *problem;

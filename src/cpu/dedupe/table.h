@@ -3,7 +3,7 @@
 #ifndef TSF_CPU_DEDUPE_TABLE_H
 #define TSF_CPU_DEDUPE_TABLE_H
 
-#include "cpu/dedupe/keys.h"
+#include "cpu/sort/keys.h"
 
 typedef struct KeyTable {
     char *slots; /* ids, or all ones if empty */

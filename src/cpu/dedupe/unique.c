@@ -1,6 +1,6 @@
 /* Unique: one key for each item, less those that `where` leaves out, then the engine. */
 #include "cpu/dedupe/rows.h"
-#include "cpu/scatter/slices.h"
+#include "cpu/gather/slices.h"
 #include "cpu/select/emit.h"
 
 /* Carries the inverse of the included items back to the positions of all. */

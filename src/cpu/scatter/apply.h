@@ -3,8 +3,8 @@
 #ifndef TSF_CPU_SCATTER_APPLY_H
 #define TSF_CPU_SCATTER_APPLY_H
 
+#include "cpu/gather/slices.h"
 #include "cpu/partition.h"
-#include "cpu/scatter/slices.h"
 
 /* A slice of up to this many bytes is worth copying along with its offset. */
 enum { NARROW_BYTES = MAX_CARGO_BYTES };

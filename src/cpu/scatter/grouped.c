@@ -2,9 +2,9 @@
  * products of 16-bit floats. Sorts the slots by offset, and reduces each run in one go, so that
  * time and memory follow the updates and not the target. */
 #include "core/half.h"
-#include "cpu/dedupe/keys.h"
 #include "cpu/prefetch.h"
 #include "cpu/scatter/apply.h"
+#include "cpu/sort/keys.h"
 
 enum { COLUMN_BLOCK = 512 };
 

@@ -56,23 +56,28 @@ void tsf_emit_coordinates(const Kernels *kernels, const CoordinateFormat *format
     }
     uint16_t carries[BLOCK];
     int64_t line[BLOCK];
-    const uint16_t nearest = positions[0];
-    for (int i = 0; i < count; i++)
-        carries[i] = (uint16_t)(positions[i] - nearest);
-    int64_t first = base + nearest;
-    int64_t greatest_carry = positions[count - 1] - nearest;
+    /* The carries are these, less `bias`. They are copied only if they have to change. */
+    const uint16_t *biased = positions;
+    int64_t bias = positions[0];
+    int64_t first = base + bias;
+    int64_t greatest_carry = positions[count - 1] - bias;
 
     for (int axis = format->rank - 1; axis >= 0; axis--) {
         const int64_t extent = format->shape[axis];
         const int64_t start = first % extent;
         char *place = column_from(out, axis * format->axis_step).data;
         char *written = format->result_step == 1 ? place : (char *)line;
-        if (greatest_carry == 0)
+        if (greatest_carry == 0) {
             tsf_fill(written, out.width, count, index_fill(start, out.width));
-        else if (start + greatest_carry < extent)
-            kernels->widen(carries, count, start, written, out.width);
-        else
+        } else if (start + greatest_carry < extent) {
+            kernels->widen(biased, count, (uint64_t)(start - bias), written, out.width);
+        } else {
+            for (int i = 0; i < count && biased == positions; i++)
+                carries[i] = (uint16_t)(positions[i] - bias);
+            biased = carries;
+            bias = 0;
             kernels->unravel(carries, count, start, extent, written, out.width);
+        }
         if (format->result_step != 1)
             tsf_spread(written, out.width, count, format->result_step, place);
         first /= extent;

@@ -1,6 +1,6 @@
 /* Select: test the mask into a bitmap, then let each block write its own results. All batches share
  * one bitmap, so their length makes no difference to how the work divides. */
-#include "cpu/scatter/slices.h"
+#include "cpu/gather/slices.h"
 #include "cpu/select/emit.h"
 
 typedef struct Selection {

@@ -1,6 +1,6 @@
 /* From index tuples to checked offsets. */
+#include "cpu/gather/slices.h"
 #include "cpu/prefetch.h"
-#include "cpu/scatter/slices.h"
 
 TSF_INLINE int64_t wrapped(const Addressing *at, int d, int64_t index) {
     return index + (index < 0 && at->wrap_negative ? at->limit[d] : 0);

@@ -2,8 +2,8 @@
  *
  * NaNs take the keys just above infinity's: all the same one, or if they are distinct, one for each
  * position. So no strategy has to know about them. */
-#ifndef TSF_CPU_DEDUPE_KEYS_H
-#define TSF_CPU_DEDUPE_KEYS_H
+#ifndef TSF_CPU_SORT_KEYS_H
+#define TSF_CPU_SORT_KEYS_H
 
 #include "cpu/sort/order.h"
 

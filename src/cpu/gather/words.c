@@ -1,7 +1,7 @@
 /* Gathering or overwriting slices of one word, by single indices. Listing such a slice's offset
  * would cost as much as moving it, so one loop checks the index and moves the word. */
+#include "cpu/gather/slices.h"
 #include "cpu/prefetch.h"
-#include "cpu/scatter/slices.h"
 
 /* Slots whose origins are evenly spaced. Distances are in bytes. */
 typedef struct Row {

@@ -1,4 +1,4 @@
-#include "cpu/dedupe/keys.h"
+#include "cpu/sort/keys.h"
 
 void tsf_keys_read_as(const Keys *keys, int64_t begin, int count, void *out, int width) {
     const Element element = keys->view->element;

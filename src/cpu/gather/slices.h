@@ -1,6 +1,6 @@
 /* Finding slices from their indices, and copying them out. */
-#ifndef TSF_CPU_SCATTER_SLICES_H
-#define TSF_CPU_SCATTER_SLICES_H
+#ifndef TSF_CPU_GATHER_SLICES_H
+#define TSF_CPU_GATHER_SLICES_H
 
 #include "cpu/cpu.h"
 

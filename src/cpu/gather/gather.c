@@ -1,8 +1,8 @@
 /* Gather: copy a slice for each slot, wherever the slots' offsets come from. */
 #include <stdlib.h>
 
+#include "cpu/gather/slices.h"
 #include "cpu/prefetch.h"
-#include "cpu/scatter/slices.h"
 
 typedef struct Gather {
     /* Lists the offsets of up to SLOT_BLOCK slots, and returns whether any is SKIPPED. */

@@ -1,0 +1,112 @@
+/* Which strategy runs, and which of its paths, depends on the data and on the outputs wanted. These
+ * give each the input that it is for, at a size that takes several chunks. */
+#include <math.h>
+
+#include "cpu_support.h"
+
+enum { MANY = 300000 };
+enum { VALUES = 1, INDEX = 2, INVERSE = 4, COUNTS = 8, EVERY_OUTPUT = 31 };
+
+/* Returns the strategy that finished. */
+static DedupeStrategy check_unique(Array x, Settings settings, int wanted, DedupeStrategy forced) {
+    tsf_context *context = create_context_with_threads(3);
+    tsf_context_tuning(context)->dedupe = forced;
+    const Case call = {.op = OP_UNIQUE, .inputs = {x}, .settings = settings};
+    Trial trial;
+    trial_start(&trial, &call, NEWLY_MADE, NULL);
+    for (int i = 0; i < MAX_OUTPUTS; i++) {
+        if (!(wanted >> i & 1)) {
+            trial.outputs[i].delivery = UNWANTED;
+            trial.arguments.outputs[i] = tsf_output_none();
+        }
+    }
+    trial_check(&trial, context, invoke(context, &trial.arguments));
+    trial_end(&trial, context);
+    const DedupeStrategy finished = tsf_context_tuning(context)->last_dedupe;
+    tsf_context_destroy(context);
+    return finished;
+}
+
+static void check_choice(Array x, tsf_order order, int wanted, DedupeStrategy expected) {
+    CHECK_EQUAL(check_unique(x, (Settings){.order = order}, wanted, DEDUPE_AUTOMATIC), expected);
+}
+
+static Array uniform(tsf_dtype type, int64_t limit, uint64_t spacing) {
+    Array x = new_array(type, vector_shape(MANY));
+    for (int64_t i = 0; i < MANY; i++)
+        set_bits(&x, i, (scramble((uint64_t)i) % (uint64_t)limit - 100) * spacing);
+    return x;
+}
+
+/* Two thirds are a hundred common keys, and the rest are distinct. */
+static Array skewed(tsf_dtype type) {
+    Array x = new_array(type, vector_shape(MANY));
+    for (uint64_t i = 0; i < MANY; i++)
+        set_bits(&x, (int64_t)i, scramble(scramble(i) % 3 ? scramble(i) % 100 : 100 + i));
+    return x;
+}
+
+TEST(strategies_suit_their_data) {
+    check_choice(uniform(INT32, 1000, 1), TSF_ORDER_SORTED, VALUES | COUNTS, DEDUPE_DIRECT);
+    check_choice(uniform(INT64, MANY, 1), TSF_ORDER_SORTED, VALUES | INVERSE | COUNTS,
+                 DEDUPE_DIRECT);
+    check_choice(uniform(INT32, 1000, 1), TSF_ORDER_FIRST, EVERY_OUTPUT, DEDUPE_DIRECT);
+    check_choice(uniform(INT64, 1000, 1 << 20), TSF_ORDER_SORTED, EVERY_OUTPUT, DEDUPE_HASHED);
+    check_choice(uniform(INT32, MANY, 30), TSF_ORDER_SORTED, VALUES | INVERSE, DEDUPE_RANKED);
+    check_choice(skewed(INT64), TSF_ORDER_FIRST, VALUES | INDEX | INVERSE, DEDUPE_THINNED);
+    check_choice(skewed(INT64), TSF_ORDER_FIRST, EVERY_OUTPUT, DEDUPE_PARTITIONED);
+    check_choice(uniform(INT64, INT64_MAX, 1), TSF_ORDER_FIRST, INVERSE, DEDUPE_PARTITIONED);
+    check_choice(uniform(INT64, INT64_MAX, 1), TSF_ORDER_SORTED, VALUES | COUNTS, DEDUPE_SORTED);
+}
+
+TEST(strategies_can_each_be_forced) {
+    const Array x = uniform(INT32, 1000, 1);
+    for (DedupeStrategy forced = DEDUPE_DIRECT; forced < DEDUPE_STRATEGY_COUNT; forced++) {
+        const Settings settings = {.order = forced == DEDUPE_PARTITIONED ? TSF_ORDER_FIRST
+                                                                         : TSF_ORDER_SORTED};
+        CHECK_EQUAL(check_unique(x, settings, VALUES | INVERSE, forced), forced);
+    }
+}
+
+/* Random bits hold NaNs of both signs. Zeros of both signs are among the common keys. */
+TEST(strategies_keep_first_zeros_and_nans) {
+    Array x = skewed(FLOAT32);
+    for (int64_t i = 7; i < MANY; i += 50) {
+        set_number(&x, i, i % 100 == 7 ? -0.0 : 0.0);
+        set_number(&x, i + 1, i % 100 == 7 ? -NAN : NAN);
+    }
+    for (int distinct_nan = 0; distinct_nan < 2; distinct_nan++) {
+        const Settings whole = {.distinct_nan = distinct_nan};
+        const Settings cut = {.distinct_nan = distinct_nan, .size = tsf_some(MANY / 6)};
+        CHECK_EQUAL(check_unique(x, whole, VALUES | COUNTS, DEDUPE_AUTOMATIC), DEDUPE_SORTED);
+        CHECK_EQUAL(check_unique(x, cut, VALUES | INDEX | INVERSE, DEDUPE_AUTOMATIC),
+                    DEDUPE_THINNED);
+    }
+}
+
+/* The middle of the input suggests thinning, and the rest does not bear that out. */
+TEST(strategies_survive_a_misleading_sample) {
+    Array x = uniform(INT64, INT64_MAX, 1);
+    for (int64_t i = MANY / 2 - 5000; i < MANY / 2 + 5000; i++)
+        copy_element(&x, i, &x, 0);
+    check_choice(x, TSF_ORDER_FIRST, VALUES | INVERSE, DEDUPE_PARTITIONED);
+}
+
+/* A set and its last coordinate then no longer fit one number. */
+TEST(strategies_take_sets_with_vast_last_coordinates) {
+    enum { ENTRIES = 5000, SETS = 100 };
+    Case call = {.op = OP_SET_SIZE,
+                 .inputs = {new_array(INT64, (Shape){2, {ENTRIES, 2}}),
+                            new_array(INT32, vector_shape(ENTRIES))},
+                 .settings = {.shape = {2, {SETS, INT64_MAX}}}};
+    for (int64_t i = 0; i < ENTRIES; i++) {
+        set_bits(&call.inputs[0], 2 * i, (uint64_t)(i / (ENTRIES / SETS)));
+        set_bits(&call.inputs[0], 2 * i + 1, (uint64_t)(i % (ENTRIES / SETS)) << 57);
+        set_bits(&call.inputs[1], i, scramble((uint64_t)i) % 40);
+    }
+    tsf_context *context = create_context_with_threads(2);
+    check_plainly(context, &call);
+    copy_element(&call.inputs[0], 4097, &call.inputs[0], 4095);
+    check_plainly(context, &call);
+    tsf_context_destroy(context);
+}
