@@ -31,7 +31,7 @@ typedef struct Fill {
 /* Every predicate: an element passes if its ordered bits lie in [low, low + span], or with `negate`
  * if they do not. The arithmetic wraps at the element's width, which orders signed integers. */
 typedef struct RangeTest {
-    uint64_t flip; /* bits to invert if the sign bit is set: a float's magnitude, else none */
+    uint64_t flip; /* bits to invert if the sign bit is set: a float's magnitude, or none */
     uint64_t low;
     uint64_t span;
     bool negate;

@@ -98,7 +98,8 @@ static RangeTest test_for(Element element, Stretch row, Stretch passing, bool ne
         last = ones; /* every nonzero byte is true */
     RangeTest test = {
         .low = (uint64_t)first & ones, .span = (uint64_t)(last - first), .negate = negate};
-    test.flip = is_float(element) ? magnitude_mask(element) : 0;
+    /* Negative floats need putting in order only if some lie in the stretch. */
+    test.flip = is_float(element) && first < 0 ? magnitude_mask(element) : 0;
     return test;
 }
 

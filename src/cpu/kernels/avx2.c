@@ -26,38 +26,63 @@ TSF_INLINE __m256i subtract(int width, __m256i a, __m256i b) {
                         : _mm256_sub_epi64(a, b);
 }
 
-/* One bit from each lane of a comparison. */
-TSF_INLINE uint64_t lane_bits(int width, __m256i mask) {
-    if (width == 2)
-        return (uint32_t)_mm_movemask_epi8(
-            _mm_packs_epi16(_mm256_castsi256_si128(mask), _mm256_extracti128_si256(mask, 1)));
-    return (uint32_t)(width == 1   ? _mm256_movemask_epi8(mask)
-                      : width == 4 ? _mm256_movemask_ps(_mm256_castsi256_ps(mask))
-                                   : _mm256_movemask_pd(_mm256_castsi256_pd(mask)));
+/* Comparisons are signed only, so `low` and `span` are moved by half the range. */
+typedef struct VectorTest {
+    __m256i flip;
+    __m256i low;
+    __m256i span;
+} VectorTest;
+
+/* All ones in each element of one vector that lies outside the range. */
+TSF_INLINE __m256i outside(int width, bool flips, const char *x, const VectorTest *test) {
+    __m256i v = load(x);
+    if (flips)
+        v ^= greater(width, _mm256_setzero_si256(), v) & test->flip;
+    return greater(width, subtract(width, v, test->low), test->span);
 }
 
-/* Comparisons are signed only, so both sides are moved by half the range. */
-TSF_INLINE int test_words(int width, const char *x, int words, RangeTest test, uint64_t *bits) {
-    const __m256i flip = splat(width, test.flip);
-    const __m256i low = splat(width, test.low ^ sign_bit(width));
-    const __m256i span = splat(width, test.span ^ sign_bit(width));
+/* A bit for each of 32 elements. Packing works within halves of a vector, so it needs undoing. */
+TSF_INLINE uint32_t outside_bits(int width, bool flips, const char *x, const VectorTest *test) {
+    __m256i masks[8];
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < width; i++)
+        masks[i] = outside(width, flips, x + 32 * i, test);
+    if (width == 1)
+        return (uint32_t)_mm256_movemask_epi8(masks[0]);
+    if (width == 2)
+        return (uint32_t)_mm256_movemask_epi8(
+            _mm256_permute4x64_epi64(_mm256_packs_epi16(masks[0], masks[1]), 0xd8));
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < 4 && width == 8; i++)
+        masks[i] =
+            _mm256_permute4x64_epi64(_mm256_packs_epi32(masks[2 * i], masks[2 * i + 1]), 0xd8);
+    const __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(masks[0], masks[1]),
+                                             _mm256_packs_epi32(masks[2], masks[3]));
+    return (uint32_t)_mm256_movemask_epi8(
+        _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+}
+
+TSF_INLINE int test_vectors(int width, bool flips, const char *x, int words, RangeTest test,
+                            uint64_t *bits) {
+    const VectorTest vectors = {splat(width, test.flip), splat(width, test.low ^ sign_bit(width)),
+                                splat(width, test.span ^ sign_bit(width))};
     const uint64_t invert = test.negate ? 0 : UINT64_MAX;
     int count = 0;
-    for (int i = 0; i < words; i++) {
-        uint64_t outside = 0;
-#pragma GCC unroll 16
-        for (int lane = 0; lane < 64; lane += 32 / width, x += 32) {
-            if (lane * width % CACHE_LINE_BYTES == 0)
-                prefetch_stream(x);
-            __m256i v = load(x);
-            if (width > 1)
-                v ^= greater(width, _mm256_setzero_si256(), v) & flip;
-            outside |= lane_bits(width, greater(width, subtract(width, v, low), span)) << lane;
-        }
-        bits[i] = outside ^ invert;
-        count += __builtin_popcountll(outside ^ invert);
+    for (int i = 0; i < words; i++, x += (int64_t)64 * width) {
+#pragma GCC unroll 8
+        for (int64_t line = 0; line < width; line++)
+            prefetch_stream(x + line * CACHE_LINE_BYTES);
+        const uint64_t high = outside_bits(width, flips, x + (int64_t)32 * width, &vectors);
+        const uint64_t word = (high << 32 | outside_bits(width, flips, x, &vectors)) ^ invert;
+        bits[i] = word;
+        count += __builtin_popcountll(word);
     }
     return count;
+}
+
+TSF_INLINE int test_words(int width, const char *x, int words, RangeTest test, uint64_t *bits) {
+    return width > 1 && test.flip ? test_vectors(width, true, x, words, test, bits)
+                                  : test_vectors(width, false, x, words, test, bits);
 }
 
 TSF_INLINE __m128i byte_positions(uint8_t byte) {

@@ -37,7 +37,7 @@ static void list_every_byte(const uint64_t *bits, int words, uint16_t *positions
 static void list_used_bytes(const uint64_t *bits, int words, uint16_t *positions) {
     const uint8_t *bytes = (const uint8_t *)bits;
     const RangeTest is_set = {.negate = true};
-    uint64_t used[BLOCK_WORDS / 8];
+    uint64_t used[BLOCK_WORDS / 8] = {0};
     uint16_t places[BLOCK / 8 + 8];
     const int count = test_words(1, (const char *)bytes, words / 8, is_set, used);
     list_every_byte(used, words / 8, places);
