@@ -50,6 +50,7 @@ static void search_slots(void *job, int64_t begin, int64_t end, int lane) {
     const LookupProblem *problem = search->problem;
     const Keys x = {search->kernels, &search->x, 0, search->x.layout.count, false};
     const Column out = column_of(problem->positions ? problem->positions : problem->found);
+    TSF_ASSUME(out.data);
     uint32_t slots[BLOCK];
     for (; begin < end; begin += BLOCK) {
         const int count = block_length(begin, end);

@@ -134,6 +134,7 @@ TSF_INLINE void unpack_rows(int columns, int width, const Unpacking *unpacking, 
     const Column keys = {(char *)unpacking->keys, packing->width};
     const uint64_t flip = element_key(unpacking->rows->element, 0);
     char *restrict out = unpacking->rows->data;
+    TSF_ASSUME(columns > 0 && columns <= MAX_COLUMNS);
     uint64_t lows[MAX_COLUMNS];
     uint64_t extents[MAX_COLUMNS];
     uint64_t reciprocals[MAX_COLUMNS];

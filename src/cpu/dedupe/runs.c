@@ -28,6 +28,7 @@ static void decode_values(const Groups *groups, char *words, const int64_t *firs
     const Element element = keys->view->element;
     const Runs runs = groups->runs;
     const int width = runs.order.width;
+    TSF_ASSUME(runs.order.position_bits < 64);
     for (int64_t i = 0; i < count && runs.order.position_bits > 0; i++)
         store_bits(words + 8 * i, 8,
                    runs.base + (word_at(8, words, i) >> runs.order.position_bits));
@@ -66,11 +67,12 @@ static void emit_sorted_firsts(const Groups *groups, int64_t block, int count, G
     const Bitmap *starts = &order->run_starts;
     char words[BLOCK * sizeof(uint64_t)];
     int64_t firsts[BLOCK];
+    TSF_ASSUME(count > 0);
     starts->kernels->compress(order->words + block * BLOCK * order->width, order->width,
                               starts->words + block * BLOCK_WORDS,
                               bitmap_block_count(starts, block), words);
     const uint64_t mask = low_bits(order->position_bits);
-    for (int i = 0; i < count && mask != 0; i++)
+    for (int i = 0; i < count && order->position_bits > 0; i++)
         firsts[i] = (int64_t)(word_at(8, words, i) & mask);
     if (sink.values.data && order->has_whole_keys) {
         decode_values(groups, words, firsts, count,

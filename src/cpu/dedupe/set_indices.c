@@ -96,6 +96,7 @@ static void scan_blocks(void *job, int64_t begin, int64_t end, int lane) {
         }
         const int found = tsf_mark_changes(starts->kernels, (const char *)numbers, sizeof *numbers,
                                            count, (uint64_t)numbers[-1], scan->shift, bits);
+        TSF_ASSUME(scan->shift > 0 && scan->shift < 64);
         BlockPositions places;
         starts->kernels->positions(bits, (int)divide_up(count, 64), found, places);
         for (int i = 0; i < found; i++)

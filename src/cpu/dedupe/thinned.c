@@ -110,6 +110,7 @@ TSF_INLINE void expand_block(int width, const Thinning *thinning, int64_t block,
     const uint16_t *slots = thinning->slots + block * BLOCK;
     const int length = block_length(block * BLOCK, thinning->keys->count);
     const Column kept = column_from(thinning->kept_inverse, thinning->survivors.before[block]);
+    TSF_ASSUME(kept.data);
     BlockPositions positions;
     const int count = tsf_bitmap_positions(&thinning->survivors, block, positions);
 #pragma GCC unroll 8
@@ -124,6 +125,7 @@ static void expand_inverse(void *job, int64_t begin, int64_t end, int lane) {
     (void)lane;
     const Emission *emission = job;
     const Column inverse = emission->sink->inverse;
+    TSF_ASSUME(inverse.data);
     for (int64_t block = begin; block < end; block++)
         WITH_INDEX_WIDTH(inverse.width, expand_block, emission->groups->thinning, block,
                          column_from(inverse, block * BLOCK).data);

@@ -82,6 +82,7 @@ static void collect(const Splitting *splitting, int64_t place, int count, Collec
     const int64_t bytes = splitting->scatter->slice_bytes;
     const int64_t lowest = splitting->scatter->problem->lowest;
     const int low_bits = splitting->low_bits;
+    TSF_ASSUME(count > 0 && collection->count >= 0 && collection->count < SLOT_BLOCK);
     int64_t *restrict offsets = collection->offsets + collection->count;
     for (int i = 0; i < count; i++)
         offsets[i] = lowest + (int64_t)(words[i] >> low_bits);

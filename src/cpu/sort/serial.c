@@ -20,6 +20,7 @@ typedef struct Digits {
 } Digits;
 
 TSF_INLINE uint64_t digits_of(Digits digits, uint64_t word) {
+    TSF_ASSUME(digits.shift >= 0 && digits.shift < 64);
     return (word - digits.base) >> digits.shift;
 }
 
