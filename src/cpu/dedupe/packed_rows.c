@@ -81,6 +81,7 @@ static void pack(void *job, int64_t begin, int64_t end, int lane) {
     (void)lane;
     const Packing *packing = job;
     const Column out = {(char *)packing->rows->keys, packing->outcome->width};
+    TSF_ASSUME(out.data);
     uint64_t buffer[BLOCK];
     for (int count = 0; begin < end; begin += count) {
         const KeyBlock keys = read_rows(packing->rows, begin, end, buffer, &count);
