@@ -13,7 +13,8 @@ import tensift
 from bench.jobs import Call, Idiom, Job, as_arrays
 
 # Contestants take turns, so that a slow spell of the machine falls on all of them.
-ROUNDS = 3
+LEAST_ROUNDS = 3
+LONGEST_TURN = 0.05
 # Quick calls are timed in batches of at least this many seconds, to hide the clock's own cost.
 SHORTEST_SAMPLE = 2e-4
 # An idiom this many times slower than the best after a round cannot win, and runs no more.
@@ -97,10 +98,11 @@ def race(job: Job, idioms: Iterable[Idiom], seconds: float) -> Times:
     running = [name for name in calls if cold[name] < limit]
     samples = {name: [] if name in running else [cold[name]] for name in calls}
     our_samples = []
-    for _ in range(ROUNDS):
-        our_samples += sample(ours, seconds / ROUNDS)
+    rounds = max(LEAST_ROUNDS, round(seconds / LONGEST_TURN))
+    for _ in range(rounds):
+        our_samples += sample(ours, seconds / rounds)
         for name in running:
-            samples[name] += sample(calls[name], seconds / ROUNDS)
+            samples[name] += sample(calls[name], seconds / rounds)
         best = min(map(min, samples.values()), default=0)
         running = [name for name in running if min(samples[name]) < HOPELESS * best]
         if best > LONG_CALL * seconds:

@@ -130,6 +130,21 @@ static void visit_bucket(const Splitting *splitting, int bucket, BatchFn visit) 
     flush(splitting, &collection, visit);
 }
 
+/* Packed updates can go straight to a stretch that is in the cache. */
+TSF_INLINE void overwrite_bucket(int bytes, const Splitting *splitting, int bucket) {
+    const Partition *partition = &splitting->partition;
+    const uint64_t *words = (const uint64_t *)partition->words;
+    const int64_t width = splitting->scatter->combiner.element.width;
+    char *restrict target = splitting->scatter->target;
+    for (int64_t chunk = 0; chunk < partition->chunks; chunk++) {
+        const Run run = partition_run(partition, chunk, bucket);
+        prefetch_run(partition, chunk + RUNS_AHEAD, bucket, words, sizeof *words);
+#pragma GCC unroll 4
+        for (int64_t i = run.begin; i < run.end; i++)
+            store_bits(target + (int64_t)(words[i] >> PACKED_BITS) * width, bytes, words[i]);
+    }
+}
+
 /* The offset of the first whole slice in a bucket. */
 static int64_t stretch_start(const Splitting *splitting, int64_t bucket) {
     const ScatterProblem *problem = splitting->scatter->problem;
@@ -140,13 +155,18 @@ static int64_t stretch_start(const Splitting *splitting, int64_t bucket) {
 static void apply_buckets(void *job, int64_t begin, int64_t end, int lane) {
     (void)lane;
     const Splitting *splitting = job;
+    const bool overwrites = splitting->starts_stretches && splitting->carriage == PACKED &&
+                            splitting->scatter->combiner.reduce == TSF_REDUCE_NONE;
     for (int bucket = (int)begin; bucket < end; bucket++) {
         if (splitting->starts_stretches)
             tsf_scatter_start_range(splitting->scatter, stretch_start(splitting, bucket),
                                     stretch_start(splitting, bucket + 1));
         if (splitting->scatter->resets)
             visit_bucket(splitting, bucket, tsf_scatter_reset);
-        visit_bucket(splitting, bucket, tsf_scatter_apply);
+        if (overwrites)
+            WITH_WIDTH(splitting->scatter->slice_bytes, overwrite_bucket, splitting, bucket);
+        else
+            visit_bucket(splitting, bucket, tsf_scatter_apply);
     }
 }
 
