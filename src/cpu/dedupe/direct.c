@@ -1,4 +1,4 @@
-/* For keys in a narrow range: each lane counts its stripe of them in a table that the key indexes.
+/* For keys in a narrow range: each lane counts its share of them in a table that the key indexes.
  * A sample suggests the range, and a key outside it ends the attempt. */
 #include "cpu/dedupe/groups.h"
 #include "cpu/prefetch.h"
@@ -16,20 +16,19 @@ enum {
      * need not wait for the last. */
     COPIES = 4,
     MAX_COPIED_KEYS = 2048,
-    MAX_STRIPE_LENGTH = INT32_MAX
+    /* The lanes' tables are emptied after this many keys, so that 32 bits hold their entries. */
+    ROUND = 1 << 30
 };
-
-#define UNSEEN UINT32_MAX
 
 typedef struct Counting {
     const Keys *keys;
     uint64_t low;
     int64_t slots;
     int copies;
-    int64_t stripes;
-    int64_t stripe_length;
-    uint32_t *counts; /* [stripes][copies][slots + 1]: the last slot takes keys outside the range */
-    uint32_t *firsts; /* [stripes][slots + 1], counted from the stripe's start; null if unneeded */
+    int lanes;
+    int64_t start;    /* of the round */
+    uint32_t *counts; /* [lanes][copies][slots + 1]: the last slot takes keys outside the range */
+    uint32_t *firsts; /* [lanes][slots + 1], counted from `start`; null if not needed */
     int64_t *all_counts; /* [slots], as is the next */
     int64_t *all_firsts;
     atomic_bool missed;
@@ -44,18 +43,14 @@ static int64_t bare_allowance(int64_t count) {
     return max_i64(count + count / 4, MIN_SLOTS);
 }
 
-static int64_t least_stripes(int64_t count) {
-    return divide_up(count, MAX_STRIPE_LENGTH);
-}
-
 int64_t tsf_direct_scratch(const Call *call, int64_t count) {
-    const int64_t stripes = call->context->threads + least_stripes(count);
+    const int64_t lanes = call->context->threads;
     const int64_t bare = min_i64(bare_allowance(count), MAX_SLOTS);
     const int64_t listed = min_i64(listed_allowance(count), MAX_SLOTS);
-    const int64_t counters = min_i64(2 * bare_allowance(count), stripes * COPIES * MAX_SLOTS);
-    const int64_t tables = tsf_scratch_size(counters + stripes * COPIES, sizeof(uint32_t));
+    const int64_t counters = min_i64(2 * bare_allowance(count), lanes * COPIES * MAX_SLOTS);
+    const int64_t tables = tsf_scratch_size(counters + lanes * COPIES, sizeof(uint32_t));
     /* Listing has at most half the counters, which leaves room for the firsts. */
-    return 2 * tsf_scratch_size(stripes, sizeof(uint32_t)) + tables + tsf_bitmap_scratch(bare) +
+    return 2 * tsf_scratch_size(lanes, sizeof(uint32_t)) + tables + tsf_bitmap_scratch(bare) +
            max_i64(tsf_scratch_size(bare, sizeof(int64_t)) + tsf_ranks_scratch(bare),
                    tables / 2 + 4 * tsf_scratch_size(listed, sizeof(int64_t)) +
                        tsf_scratch_size(listed + 1, sizeof(uint32_t)) +
@@ -87,18 +82,17 @@ static bool plan_tables(const Call *call, Counting *counting, bool is_bare) {
     const int64_t seen = (int64_t)(sample.high - sample.low) + 1;
     const int64_t counters = is_bare ? 2 * allowance : allowance;
     const int lanes = tsf_lanes(call, keys->count / 4, ITEM_GRAIN);
-    counting->stripes = clamp_i64(counters / (seen + seen / 8), 1, lanes);
-    /* With few stripes, the other strategies gain more from the lanes than this one saves. */
-    if (4 * counting->stripes < lanes)
+    counting->lanes = (int)clamp_i64(counters / (seen + seen / 8), 1, lanes);
+    /* With few tables, the other strategies gain more from the lanes than this one saves. */
+    if (4 * counting->lanes < lanes)
         return false;
-    counting->stripes = max_i64(counting->stripes, least_stripes(keys->count));
-    counting->stripe_length = divide_up(keys->count, counting->stripes);
+    const int64_t share = keys->count / counting->lanes;
 
     /* As much margin, for the keys that the sample missed, as is cheap. */
-    const int64_t cheap = min_i64(counting->stripe_length / 128, UINT16_MAX);
+    const int64_t cheap = min_i64(share / 128, UINT16_MAX);
     counting->slots = min_i64(max_i64(seen + max_i64(seen / 4, min_i64(seen, 1024)), cheap),
-                              min_i64(counters / counting->stripes, widest));
-    const bool copies_are_cheap = 8 * counting->slots * COPIES <= counting->stripe_length;
+                              min_i64(counters / counting->lanes, widest));
+    const bool copies_are_cheap = 8 * counting->slots * COPIES <= share;
     counting->copies = seen <= MAX_COPIED_KEYS && copies_are_cheap ? COPIES : 1;
     place_window(counting, sample);
     return true;
@@ -126,30 +120,25 @@ static void note_firsts(const uint32_t *restrict slots, int count, int64_t posit
                         uint32_t *restrict firsts) {
 #pragma GCC unroll 4
     for (int i = 0; i < count; i++) {
-        if (TSF_UNLIKELY(firsts[slots[i]] == UNSEEN))
+        if (TSF_UNLIKELY(firsts[slots[i]] > position + i))
             firsts[slots[i]] = (uint32_t)(position + i);
     }
 }
 
-static void count_stripe(Counting *counting, int64_t stripe) {
+static void count_range(void *job, int64_t begin, int64_t end, int lane) {
+    Counting *counting = job;
     const Keys *keys = counting->keys;
     const int64_t size = counting->slots + 1;
-    uint32_t *counts = counting->counts + stripe * counting->copies * size;
-    uint32_t *firsts = counting->firsts ? counting->firsts + stripe * size : NULL;
-    memset(counts, 0, sizeof *counts * (size_t)(counting->copies * size));
-    if (firsts)
-        memset(firsts, 0xff, sizeof *firsts * (size_t)size);
-    const int64_t start = stripe * counting->stripe_length;
-    const int64_t stop = min_i64(start + counting->stripe_length, keys->count);
+    uint32_t *counts = counting->counts + lane * size * counting->copies;
     uint64_t buffer[BLOCK];
     uint32_t slots[BLOCK];
-    for (int64_t begin = start; begin < stop && !counting->missed; begin += BLOCK) {
-        const int count = block_length(begin, stop);
-        const KeyBlock block = tsf_keys_block(keys, begin, count, buffer);
+    for (; begin < end && !counting->missed; begin += BLOCK) {
+        const int count = block_length(begin, end);
+        const KeyBlock block = tsf_keys_block(keys, counting->start + begin, count, buffer);
         keys->kernels->slots(block, count, counting->low, (uint32_t)counting->slots, slots);
         count_slots(slots, count, counts, counting->copies > 1 ? size : 0, block);
-        if (firsts)
-            note_firsts(slots, count, begin - start, firsts);
+        if (counting->firsts)
+            note_firsts(slots, count, begin, counting->firsts + lane * size);
         for (int copy = 1; copy <= counting->copies; copy++) {
             if (counts[copy * size - 1] > 0)
                 counting->missed = true;
@@ -157,34 +146,48 @@ static void count_stripe(Counting *counting, int64_t stripe) {
     }
 }
 
-static void count_stripes(void *job, int64_t begin, int64_t end, int lane) {
-    (void)lane;
-    for (int64_t stripe = begin; stripe < end; stripe++)
-        count_stripe(job, stripe);
-}
-
+/* Gathers the round's entries in the first table, and adds those to the earlier rounds'. */
 static void merge_block(const Counting *counting, int64_t begin, int64_t end) {
     const int64_t size = counting->slots + 1;
+    const int64_t start = counting->start;
+    uint32_t *counts = counting->counts;
+    uint32_t *firsts = counting->firsts;
     int64_t *restrict all_counts = counting->all_counts;
-    for (int64_t slot = begin; slot < end; slot++)
-        all_counts[slot] = counting->counts[slot];
-    for (int64_t table = 1; table < counting->stripes * counting->copies; table++) {
+    for (int table = 1; table < counting->lanes * counting->copies; table++) {
         for (int64_t slot = begin; slot < end; slot++)
-            all_counts[slot] += counting->counts[table * size + slot];
+            counts[slot] += counts[table * size + slot];
     }
-    for (int64_t stripe = counting->stripes - 1; stripe >= 0 && counting->firsts; stripe--) {
-        for (int64_t slot = begin; slot < end; slot++) {
-            const uint32_t first = counting->firsts[stripe * size + slot];
-            if (first != UNSEEN)
-                counting->all_firsts[slot] = stripe * counting->stripe_length + first;
-        }
+    for (int lane = 1; firsts && lane < counting->lanes; lane++) {
+        for (int64_t slot = begin; slot < end; slot++)
+            firsts[slot] = (uint32_t)min_i64(firsts[slot], firsts[lane * size + slot]);
     }
+    for (int64_t slot = begin; firsts && slot < end; slot++) {
+        if (start == 0 || all_counts[slot] == 0)
+            counting->all_firsts[slot] = start + firsts[slot];
+    }
+    for (int64_t slot = begin; slot < end; slot++)
+        all_counts[slot] = (start == 0 ? 0 : all_counts[slot]) + counts[slot];
 }
 
-static void merge_stripes(void *job, int64_t begin, int64_t end, int lane) {
+static void merge_tables(void *job, int64_t begin, int64_t end, int lane) {
     (void)lane;
     for (; begin < end; begin += BLOCK)
         merge_block(job, begin, begin + block_length(begin, end));
+}
+
+static void count_round(Call *call, Counting *counting) {
+    const int64_t size = counting->lanes * (counting->slots + 1);
+    const int64_t counters = size * counting->copies;
+    tsf_fill_in_parallel(call, (char *)counting->counts, sizeof(uint32_t), counters,
+                         (Fill){{0, 0}});
+    if (counting->firsts)
+        tsf_fill_in_parallel(call, (char *)counting->firsts, sizeof(uint32_t), size,
+                             (Fill){{UINT32_MAX, 0}});
+    tsf_parallel(call, counting->lanes, min_i64(counting->keys->count - counting->start, ROUND),
+                 BLOCK, count_range, counting);
+    if (!counting->missed)
+        tsf_parallel(call, tsf_lanes(call, counters * 8, STREAM_GRAIN), counting->slots, BLOCK,
+                     merge_tables, counting);
 }
 
 /* Lists the slots that are in use, with their first positions. */
@@ -219,7 +222,7 @@ tsf_status tsf_group_direct(Call *call, Groups *groups) {
     if ((keys->count < MIN_KEYS && call->context->tuning.dedupe != DEDUPE_DIRECT) ||
         !plan_tables(call, &counting, is_bare))
         return TSF_OK;
-    const int64_t size = counting.stripes * (counting.slots + 1);
+    const int64_t size = counting.lanes * (counting.slots + 1);
     counting.counts = tsf_scratch_take(call, counting.copies * size, sizeof(uint32_t));
     counting.all_counts = tsf_scratch_take(call, counting.slots, sizeof(int64_t));
     if (!is_bare) {
@@ -229,12 +232,10 @@ tsf_status tsf_group_direct(Call *call, Groups *groups) {
     if (!counting.counts || !counting.all_counts ||
         !(is_bare || (counting.firsts && counting.all_firsts)))
         return TSF_ERROR_MEMORY;
-    tsf_parallel(call, tsf_lanes(call, keys->count / 4, ITEM_GRAIN), counting.stripes, 1,
-                 count_stripes, &counting);
+    for (; counting.start < keys->count && !counting.missed; counting.start += ROUND)
+        count_round(call, &counting);
     if (counting.missed)
         return TSF_OK;
-    tsf_parallel(call, tsf_lanes(call, counting.copies * size * 8, STREAM_GRAIN), counting.slots,
-                 BLOCK, merge_stripes, &counting);
 
     View counts;
     Bitmap used;

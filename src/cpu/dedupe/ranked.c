@@ -6,8 +6,8 @@
 enum {
     /* A bitmap word costs about a fifth of what sorting a key does, and has room in the scratch. */
     BITS_PER_KEY = 40,
-    /* What all the stripes' bitmaps may take together. */
-    STRIPE_BITS_PER_KEY = 2 * BITS_PER_KEY,
+    /* What all the lanes' bitmaps may take together. */
+    ALL_BITS_PER_KEY = 2 * BITS_PER_KEY,
     /* Below this, sampling costs more than it could save. */
     MIN_KEYS = 1024
 };
@@ -16,13 +16,13 @@ typedef struct Marking {
     const Keys *keys;
     const Presence *presence;
     int64_t words; /* in a bitmap */
-    int stripes;
-    uint64_t *other_bitmaps; /* for the stripes after the first */
+    int lanes;
+    uint64_t *other_bitmaps; /* for the lanes after the first */
 } Marking;
 
 int64_t tsf_ranked_scratch(int64_t count) {
     const int64_t bits = min_i64(count, INT64_MAX / BITS_PER_KEY) * BITS_PER_KEY;
-    /* The other stripes' bitmaps, each rounded up to a word, make way for the ranks. */
+    /* The other lanes' bitmaps, each rounded up to a word, make way for the ranks. */
     return tsf_bitmap_scratch(bits) + tsf_ranks_scratch(bits) +
            tsf_scratch_size(TSF_MAX_THREADS, sizeof(uint64_t));
 }
@@ -36,32 +36,26 @@ static void set_bits(const uint32_t *restrict bits, int count, uint64_t *restric
     }
 }
 
-static void mark_stripes(void *job, int64_t begin, int64_t end, int lane) {
-    (void)lane;
+static void mark_range(void *job, int64_t begin, int64_t end, int lane) {
     const Marking *marking = job;
-    const int64_t length = divide_up(marking->keys->count, marking->stripes);
+    uint64_t *words = lane == 0 ? marking->presence->bitmap.words
+                                : marking->other_bitmaps + (lane - 1) * marking->words;
     uint32_t bits[BLOCK];
-    for (int64_t stripe = begin; stripe < end; stripe++) {
-        uint64_t *words = stripe == 0 ? marking->presence->bitmap.words
-                                      : marking->other_bitmaps + (stripe - 1) * marking->words;
-        memset(words, 0, sizeof *words * (size_t)marking->words);
-        const int64_t stop = min_i64((stripe + 1) * length, marking->keys->count);
-        for (int64_t position = stripe * length; position < stop; position += BLOCK) {
-            const int count = block_length(position, stop);
-            presence_bits(marking->presence, marking->keys, position, count, bits);
-            set_bits(bits, count, words);
-        }
+    for (; begin < end; begin += BLOCK) {
+        const int count = block_length(begin, end);
+        presence_bits(marking->presence, marking->keys, begin, count, bits);
+        set_bits(bits, count, words);
     }
 }
 
-static void merge_stripes(void *job, int64_t begin, int64_t end, int lane) {
+static void merge_bitmaps(void *job, int64_t begin, int64_t end, int lane) {
     (void)lane;
     const Marking *marking = job;
     uint64_t *restrict words = marking->presence->bitmap.words;
-    for (int stripe = 1; stripe < marking->stripes; stripe++) {
-        const uint64_t *restrict other = marking->other_bitmaps + (stripe - 1) * marking->words;
-        for (int64_t i = begin; i < end; i++)
-            words[i] |= other[i];
+    for (int i = 0; i < marking->lanes - 1; i++) {
+        const uint64_t *restrict other = marking->other_bitmaps + i * marking->words;
+        for (int64_t word = begin; word < end; word++)
+            words[word] |= other[word];
     }
 }
 
@@ -84,20 +78,24 @@ tsf_status tsf_group_ranked(Call *call, Groups *groups) {
     const int lanes = tsf_lanes(call, keys->count, ITEM_GRAIN);
     Presence *presence = &groups->presence;
     Marking marking = {keys, presence, divide_up(length, 64),
-                       (int)min_i64(lanes, keys->count * STRIPE_BITS_PER_KEY / length), NULL};
-    /* With few stripes, sorting gains more from the lanes than this saves. */
-    if (8 * marking.stripes < lanes)
+                       (int)min_i64(lanes, keys->count * ALL_BITS_PER_KEY / length), NULL};
+    /* With few bitmaps, sorting gains more from the lanes than this saves. */
+    if (8 * marking.lanes < lanes)
         return TSF_OK;
 
     presence->low = range.low;
     TSF_TRY(tsf_bitmap_take(call, length, &presence->bitmap));
     const ScratchMark mark = tsf_scratch_mark(call);
     marking.other_bitmaps =
-        tsf_scratch_take(call, (marking.stripes - 1) * marking.words, sizeof(uint64_t));
+        tsf_scratch_take(call, (marking.lanes - 1) * marking.words, sizeof(uint64_t));
     if (!marking.other_bitmaps)
         return TSF_ERROR_MEMORY;
-    tsf_parallel(call, marking.stripes, marking.stripes, 1, mark_stripes, &marking);
-    tsf_parallel(call, lanes, marking.words, BLOCK, merge_stripes, &marking);
+    tsf_fill_in_parallel(call, (char *)presence->bitmap.words, sizeof(uint64_t), marking.words,
+                         (Fill){{0, 0}});
+    tsf_fill_in_parallel(call, (char *)marking.other_bitmaps, sizeof(uint64_t),
+                         (marking.lanes - 1) * marking.words, (Fill){{0, 0}});
+    tsf_parallel(call, marking.lanes, keys->count, BLOCK, mark_range, &marking);
+    tsf_parallel(call, lanes, marking.words, BLOCK, merge_bitmaps, &marking);
     tsf_scratch_restore(call, mark);
     tsf_bitmap_count(call, &presence->bitmap);
     return tsf_presence_finish(call, groups);
