@@ -30,31 +30,77 @@ int64_t tsf_sort_scratch(const Call *call, int64_t count) {
            tsf_scratch_size(partition_lanes(call, count) * lane_room(count), sizeof(uint64_t));
 }
 
-/* Values are cut into equal cells, and each bucket takes a stretch of cells. */
-static void choose_ranges(ParallelSort *job, uint16_t *cell_buckets) {
-    const int buckets = job->partition.buckets;
-    const int count = SAMPLES_PER_BUCKET * buckets;
-    const int64_t gap = job->sort.count / count;
+static WordSort take_samples(const ParallelSort *job) {
+    WordSort samples = job->sort;
+    samples.count = (int64_t)SAMPLES_PER_BUCKET * job->partition.buckets;
+    samples.words = job->lane_spares;
+    samples.spare = samples.words + samples.count * samples.width;
+    const int64_t gap = job->sort.count / samples.count;
     const WordSource source = job->partition.source;
-    const int width = job->sort.width;
-    char *samples = job->lane_spares;
     /* Jittered, so as not to keep step with a period in the data. */
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < samples.count; i++)
         source.read(source.owner, i * gap + (int64_t)((mix_key((uint64_t)i) >> 32) % (uint64_t)gap),
-                    1, samples + i * width);
-    tsf_sort_in_place(
-        (WordSort){job->sort.kernels, samples, samples + (int64_t)count * width, count, width, 0});
+                    1, samples.words + i * samples.width);
+    tsf_sort_in_place(samples);
+    return samples;
+}
 
-    /* The outer buckets take whatever lies beyond, so an outlier does not coarsen the cells. */
-    const uint64_t low = word_at(width, samples, SAMPLES_PER_BUCKET / 2);
-    const uint64_t span = word_at(width, samples, count - 1 - SAMPLES_PER_BUCKET / 2) - low;
-    const int cell_bits = (int)min_i64(bit_length((uint64_t)buckets) + 6, MAX_CELL_BITS);
-    const int shift = (int)max_i64(bit_length(span) - cell_bits, 0);
-    job->partition.cells = (Cells){low, shift, (uint16_t)(span >> shift)};
+/* Equal cells over the samples, apart from some at each end, which fall to the outer cells. */
+static Cells cells_without(WordSort samples, int64_t least, int64_t greatest) {
+    const uint64_t low = word_at(samples.width, samples.words, least);
+    const uint64_t span = word_at(samples.width, samples.words, samples.count - 1 - greatest) - low;
+    const int bits = (int)min_i64(bit_length((uint64_t)samples.count) + 3, MAX_CELL_BITS);
+    const int shift = (int)max_i64(bit_length(span) - bits, 0);
+    return (Cells){low, shift, (uint16_t)(span >> shift)};
+}
+
+/* The most different samples in one cell. Repeats do not count, since they take little sorting.
+ * Not inlined, so that its buffer is off the stack while the words are partitioned. */
+__attribute__((noinline)) static int crowding(WordSort samples, Cells cells) {
+    uint16_t found[SAMPLES_PER_BUCKET * MAX_BUCKETS];
+    samples.kernels->cells(samples.words, samples.width, (int)samples.count, cells, found);
+    int most = 1;
+    for (int i = 1, crowd = 1; i < samples.count; i++) {
+        const uint64_t change =
+            word_at(samples.width, samples.words, i - 1) ^ word_at(samples.width, samples.words, i);
+        crowd = found[i] == found[i - 1] ? crowd + (change > low_bits(samples.low_bits)) : 1;
+        most = crowd > most ? crowd : most;
+    }
+    return most;
+}
+
+/* NaNs, a sentinel or a long tail would stretch the cells until one held nearly every word, which
+ * one lane would then sort. So ever more of either end is left out, for as long as that may help.
+ */
+static Cells choose_cells(WordSort samples) {
+    const int few = SAMPLES_PER_BUCKET / 2;
+    const int harmless = 4 * SAMPLES_PER_BUCKET;
+    Cells best = cells_without(samples, few, few);
+    int least = crowding(samples, best);
+    for (int many = 2 * few; least > max_i64(many, harmless) && 2 * many < samples.count;
+         many += many / 2) {
+        const Cells tries[] = {cells_without(samples, few, many), cells_without(samples, many, few),
+                               cells_without(samples, many, many)};
+        for (size_t i = 0; i < sizeof tries / sizeof *tries; i++) {
+            const int crowd = crowding(samples, tries[i]);
+            if (crowd < least) {
+                least = crowd;
+                best = tries[i];
+            }
+        }
+    }
+    return best;
+}
+
+/* Each bucket takes a stretch of cells. */
+static void choose_ranges(ParallelSort *job, uint16_t *cell_buckets) {
+    const WordSort samples = take_samples(job);
+    const Cells cells = choose_cells(samples);
+    job->partition.cells = cells;
     job->partition.cell_buckets = cell_buckets;
     int below = 0;
-    for (uint64_t cell = 0; cell <= span >> shift; cell++) {
-        while (word_at(width, samples, below) < low + (cell << shift))
+    for (uint64_t cell = 0; cell <= cells.last; cell++) {
+        while (word_at(samples.width, samples.words, below) < cells.low + (cell << cells.shift))
             below++;
         cell_buckets[cell] = (uint16_t)(below / SAMPLES_PER_BUCKET);
     }
