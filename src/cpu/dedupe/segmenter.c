@@ -2,14 +2,25 @@
 
 enum {
     SHORT_SEGMENT = ITEM_GRAIN / 2,
+    /* A longer segment's table would be too far from the core. */
+    MEDIUM_SEGMENT = 4 * ITEM_GRAIN,
+    /* A table takes up to 48 bytes for each key, so all together take 16 for each element. */
+    ELEMENTS_PER_ROOM = 3,
+    MEDIUM_BYTES_PER_ELEMENT = 16,
     /* A table cannot give up on fewer keys than this, however they collide. */
-    SHORTEST_TO_WAIT = 8
+    SHORTEST_TO_WAIT = 8,
+    /* In place of a waiting segment's id. */
+    DONE = -1
 };
 
 int64_t tsf_segmenter_scratch(const Call *call, int64_t count, int64_t longest) {
-    return tsf_tables_scratch(tsf_lanes(call, count, ITEM_GRAIN), min_i64(longest, SHORT_SEGMENT)) +
+    const int lanes = tsf_lanes(call, count, ITEM_GRAIN);
+    const int64_t medium =
+        min_i64(tsf_tables_scratch(lanes, min_i64(longest, MEDIUM_SEGMENT)),
+                tsf_tables_scratch(lanes, 1) + tsf_scratch_size(count, MEDIUM_BYTES_PER_ELEMENT));
+    return tsf_tables_scratch(lanes, min_i64(longest, SHORT_SEGMENT)) +
            tsf_scratch_size(count / SHORTEST_TO_WAIT, sizeof(int64_t)) +
-           tsf_group_scratch(call, longest);
+           max_i64(longest > SHORT_SEGMENT ? medium : 0, tsf_group_scratch(call, longest));
 }
 
 tsf_status tsf_segmenter_start(Call *call, const View *x, int64_t longest, SegmentOwner owner,
@@ -33,13 +44,13 @@ static Keys keys_in(const Segmenter *segmenter, const Segment *segment) {
     return keys;
 }
 
-static bool dedupe_short(const Segmenter *segmenter, int64_t id, int lane) {
+static bool dedupe_in_table(const Segmenter *segmenter, KeyTables tables, int64_t id, int lane) {
     const SegmentOwner *owner = &segmenter->owner;
     const Segment segment = owner->describe(owner->self, id);
     const Keys keys = keys_in(segmenter, &segment);
-    if (keys.count > SHORT_SEGMENT)
+    if (keys.count > tables.room)
         return false;
-    KeyTable table = tsf_table_open(segmenter->tables, lane, keys.count, 0);
+    KeyTable table = tsf_table_open(tables, lane, keys.count, 0);
     if (!tsf_table_add_keys(&table, &keys, 0, keys.count, segment.sink.counts.data != NULL,
                             segment.sink.inverse))
         return false;
@@ -51,14 +62,60 @@ static bool dedupe_short(const Segmenter *segmenter, int64_t id, int lane) {
 void tsf_segmenter_run(void *job, int64_t begin, int64_t end, int lane) {
     Segmenter *segmenter = job;
     for (int64_t id = begin; id < end; id++) {
-        if (!dedupe_short(segmenter, id, lane))
+        if (!dedupe_in_table(segmenter, segmenter->tables, id, lane))
             segmenter->waiting[segmenter->waiting_count++] = id;
     }
 }
 
+typedef struct Round {
+    const Segmenter *segmenter;
+    KeyTables tables;
+} Round;
+
+static void dedupe_waiting(void *job, int64_t begin, int64_t end, int lane) {
+    const Round *round = job;
+    int64_t *waiting = round->segmenter->waiting;
+    for (int64_t i = begin; i < end; i++) {
+        if (waiting[i] != DONE &&
+            dedupe_in_table(round->segmenter, round->tables, waiting[i], lane))
+            waiting[i] = DONE;
+    }
+}
+
+/* Shares out the waiting segments up to a length, if that keeps more lanes busy than the engine
+ * would on each. */
+static tsf_status share_waiting(Call *call, const Segmenter *segmenter, int64_t limit) {
+    const SegmentOwner *owner = &segmenter->owner;
+    int64_t members = 0;
+    int64_t longest = SHORT_SEGMENT;
+    for (int64_t i = 0; i < segmenter->waiting_count; i++) {
+        if (segmenter->waiting[i] == DONE)
+            continue;
+        const Segment segment = owner->describe(owner->self, segmenter->waiting[i]);
+        if (segment.end - segment.begin <= limit) {
+            members++;
+            longest = max_i64(longest, segment.end - segment.begin);
+        }
+    }
+    const int lanes = (int)min_i64(min_i64(segmenter->lanes, members),
+                                   segmenter->keys.count / (ELEMENTS_PER_ROOM * longest));
+    if (longest == SHORT_SEGMENT || lanes <= partition_lanes(call, longest))
+        return TSF_OK;
+    const ScratchMark mark = tsf_scratch_mark(call);
+    Round round = {.segmenter = segmenter};
+    TSF_TRY(tsf_tables_take(call, lanes, longest, &round.tables));
+    tsf_parallel(call, lanes, segmenter->waiting_count, 1, dedupe_waiting, &round);
+    tsf_scratch_restore(call, mark);
+    return TSF_OK;
+}
+
 tsf_status tsf_segmenter_finish(Call *call, const Segmenter *segmenter) {
     const SegmentOwner *owner = &segmenter->owner;
+    for (int limit = 2 * SHORT_SEGMENT; limit <= MEDIUM_SEGMENT; limit *= 2)
+        TSF_TRY(share_waiting(call, segmenter, limit));
     for (int64_t i = 0; i < segmenter->waiting_count; i++) {
+        if (segmenter->waiting[i] == DONE)
+            continue;
         const Segment segment = owner->describe(owner->self, segmenter->waiting[i]);
         int64_t total = 0;
         TSF_TRY(tsf_group_into(call, keys_in(segmenter, &segment), &segment.sink, &total));

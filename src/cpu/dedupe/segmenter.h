@@ -1,7 +1,8 @@
 /* Dedupes many stretches of one array, each by first occurrence and with every NaN distinct.
  *
- * A lane does a short segment whole, in its own hash table. Long ones, and any whose table gave up,
- * wait until the end, and then each gets the whole engine. */
+ * A lane does a short segment whole, in its own hash table. The others, and any whose table gave
+ * up, wait until the end. Then medium ones get larger tables, and each of the rest the whole
+ * engine. */
 #ifndef TSF_CPU_DEDUPE_SEGMENTER_H
 #define TSF_CPU_DEDUPE_SEGMENTER_H
 

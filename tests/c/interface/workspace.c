@@ -61,6 +61,22 @@ TEST(workspace_suffices_for_the_worst_keys) {
     }
 }
 
+/* Rows of this length get a large table on each of many lanes, which outweighs all else. */
+TEST(workspace_suffices_for_medium_rows) {
+    tsf_context *context = create_context_with_threads(256);
+    CHECK_OK(context, tsf_context_set_parallel_for(context, run_tasks_backwards, NULL));
+    const Case call = {.op = OP_UNIQUE_WITH_PAD,
+                       .inputs = {new_array(UINT8, (Shape){2, {24, 21846}})}};
+    Trial trial;
+    trial_start(&trial, &call, INTO_BUFFER, NULL);
+    const size_t bytes = query_without_data(&trial, context);
+    CHECK_OK(context,
+             tsf_context_set_workspace(context, cpu, test_memory((int64_t)bytes, 1), bytes));
+    trial_check(&trial, context, invoke(context, &trial.arguments));
+    trial_end(&trial, context);
+    tsf_context_destroy(context);
+}
+
 static bool is_tuple_length(const Case *call, int input, int axis) {
     const bool has_tuples = call->op == OP_SET_SIZE ? input == 0
                                                     : input == 1 && (call->op == OP_SCATTER_ND ||
