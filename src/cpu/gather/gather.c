@@ -169,7 +169,14 @@ tsf_status tsf_cpu_gather(Call *call, const GatherProblem *problem) {
                      move_words, &gather);
     else
         run_gather(call, &gather, at->slots);
-    return gather.refused ? tsf_check_indices(call, at) : TSF_OK;
+    if (!gather.refused)
+        return TSF_OK;
+    TSF_TRY(tsf_check_indices(call, at));
+    /* Another thread has mended the index. A result must not hand out what its memory last held. */
+    gather.refuses = false;
+    gather.refused = false;
+    run_gather(call, &gather, at->slots);
+    return TSF_OK;
 }
 
 typedef struct Listed {

@@ -99,6 +99,31 @@ TEST(races_between_phases) {
     for_each_guarded_case((Series){EVERY_OPERATOR, 3000, 200000}, check_changes_between_phases);
 }
 
+static void loop_then_mend(void *index, size_t count, tsf_task_fn task, void *argument) {
+    run_tasks_backwards(NULL, count, task, argument);
+    *(int64_t *)index = 0;
+}
+
+/* The copy stops at a bad index, which is good again by the time that it would be reported. */
+TEST(races_leave_no_gathered_element_unwritten) {
+    enum { SLOTS = 5000, MAX_LENGTH = 3 };
+    int32_t data[MAX_LENGTH] = {7, 7, 7};
+    int64_t *indices = test_memory(SLOTS, sizeof *indices);
+    tsf_context *context = create_context_with_threads(2);
+    tsf_context_tuning(context)->eager_threads = true;
+    CHECK_OK(context, tsf_context_set_parallel_for(context, loop_then_mend, &indices[SLOTS / 2]));
+    for (int64_t length = 1; length <= MAX_LENGTH; length++) {
+        int32_t *result = test_memory(SLOTS * length, sizeof *result);
+        indices[SLOTS / 2] = 1;
+        CHECK_OK(context, tsf_gather(context, &TENSOR(data, INT32, 1, length),
+                                     &TENSOR(indices, INT64, SLOTS), NULL,
+                                     tsf_output_into(&TENSOR(result, INT32, SLOTS, length))));
+        for (int64_t i = 0; i < SLOTS * length; i++)
+            CHECK_EQUAL(result[i], 7);
+    }
+    tsf_context_destroy(context);
+}
+
 static void *keep_vandalising(void *argument) {
     Vandal *vandal = argument;
     vandal->has_started = true;
