@@ -92,6 +92,58 @@ TEST(strategies_survive_a_misleading_sample) {
     check_choice(x, TSF_ORDER_FIRST, VALUES | INVERSE, DEDUPE_PARTITIONED);
 }
 
+/* The sort leaves the far keys at one end, or at both, out of its ranges. */
+TEST(strategies_sort_keys_with_far_outliers) {
+    for (uint64_t ends = 1; ends <= 3; ends++) {
+        Array x = uniform(INT64, 1 << 30, 1);
+        for (int64_t i = 0; i < MANY; i += 20) {
+            const uint64_t far = scramble((uint64_t)i) >> (1 + i / 20 % 32);
+            if (ends & 1)
+                set_bits(&x, i, far);
+            if (ends & 2)
+                set_bits(&x, i + 1, 0 - far);
+        }
+        check_choice(x, TSF_ORDER_SORTED, VALUES, DEDUPE_SORTED);
+        check_choice(x, TSF_ORDER_SORTED, EVERY_OUTPUT, DEDUPE_SORTED);
+    }
+}
+
+/* The engine would take these one at a time, each on only a lane or two. */
+TEST(strategies_share_out_medium_segments) {
+    Case call = {.op = OP_UNIQUE_SEGMENTS,
+                 .inputs = {new_array(INT64, vector_shape(600000)),
+                            parse_array("int64[15] 0 16385 16400 49168 70000 90000 130000 180000 "
+                                        "230000 280000 330000 390000 450000 500000 550000")}};
+    for (int64_t i = 0; i < call.inputs[0].count; i++)
+        set_bits(&call.inputs[0], i, scramble(scramble((uint64_t)i) % 100000));
+    tsf_context *context = create_context_with_threads(8);
+    check_plainly(context, &call);
+    CHECK_EQUAL(tsf_context_tuning(context)->last_dedupe, DEDUPE_AUTOMATIC);
+    set_bits(&call.inputs[1], 13, 450001);
+    set_bits(&call.inputs[1], 14, 600000);
+    check_plainly(context, &call);
+    CHECK_EQUAL(tsf_context_tuning(context)->last_dedupe, DEDUPE_PARTITIONED);
+    tsf_context_destroy(context);
+}
+
+/* Products of the columns' extents on both sides of 2^32 and of 2^64. */
+TEST(strategies_pack_rows_up_to_their_limits) {
+    static const uint64_t extents[][3] = {{65535, 1, 65537},
+                                          {65536, 65536, 1},
+                                          {1, 1, UINT32_MAX},
+                                          {UINT32_MAX, 1, UINT64_C(1) << 32},
+                                          {1 << 16, 1 << 16, UINT64_C(1) << 32}};
+    for (size_t which = 0; which < COUNT_OF(extents); which++) {
+        Array x = new_array(INT64, (Shape){2, {200, 3}});
+        for (uint64_t i = 0; i < (uint64_t)x.count; i++) {
+            const uint64_t extent = extents[which][i % 3];
+            const uint64_t depths[] = {0, extent - 1, scramble(i) % extent};
+            set_bits(&x, (int64_t)i, INT64_MAX - depths[scramble(i) % 3]);
+        }
+        (void)check_unique(x, (Settings){.axis = tsf_some(0)}, EVERY_OUTPUT, DEDUPE_AUTOMATIC);
+    }
+}
+
 /* A set and its last coordinate then no longer fit one number. */
 TEST(strategies_take_sets_with_vast_last_coordinates) {
     enum { ENTRIES = 5000, SETS = 100 };

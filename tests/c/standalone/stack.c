@@ -39,3 +39,8 @@ static void check_on_a_small_stack(tsf_context *context, const Case *call, Choic
 TEST(stack_use_is_within_the_limit) {
     for_each_case((Series){EVERY_OPERATOR, 1000, 50000}, check_on_a_small_stack);
 }
+
+/* Only these reach the deepest frames, which sort long ties in parallel. */
+TEST(stack_use_of_large_dedupes_is_within_the_limit) {
+    for_each_large_case((Series){DEDUPE_FAMILY, 60, 220000}, 1 << 17, check_on_a_small_stack);
+}
