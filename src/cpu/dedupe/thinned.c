@@ -18,6 +18,8 @@ enum {
     MOST_EIGHTHS = 5
 };
 
+_Static_assert(MAX_VOTERS - 1 <= UINT16_MAX, "a voter's position must fit `examples`");
+
 /* What is kept until the groups are written. */
 typedef struct Thinning {
     const Keys *keys;

@@ -12,6 +12,7 @@ TSF_INLINE uint64_t mask_if(int width, uint64_t bit) {
 TSF_INLINE uint64_t negated_if(int width, uint64_t value, uint64_t bit) {
     return width <= 4 ? ((uint32_t)value ^ -(uint32_t)bit) + (uint32_t)bit : (value ^ -bit) + bit;
 }
+
 TSF_INLINE bool is_below(int width, uint64_t a, uint64_t b) {
     return width <= 4 ? (uint32_t)a < (uint32_t)b : a < b;
 }

@@ -17,8 +17,8 @@ typedef struct Scatter {
     int lanes;   /* that the updates deserve */
     bool resets; /* touched cells start from `identity`, and not from their old values */
     Fill identity;
-    char *target; /* once tsf_scatter_open has run */
-    atomic_bool any_skipped;
+    char *target;              /* once tsf_scatter_open has run */
+    atomic_bool met_bad_index; /* which makes tsf_check_indices worth its pass */
 } Scatter;
 
 /* Up to SLOT_BLOCK slots, none skipped, and the columns of their slices to work on. */
@@ -31,7 +31,7 @@ typedef struct Batch {
     int64_t column_end;
 } Batch;
 
-/* Obtains the result. Nothing may fail after this, or an in-place target would be half written. */
+/* Obtains the result. In place, nothing may fail after this, or the base would be half written. */
 tsf_status tsf_scatter_open(Call *call, Scatter *scatter);
 
 /* Gives elements [begin, end) of a new result their first values, or on all lanes, every element.

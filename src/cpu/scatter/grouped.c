@@ -42,7 +42,7 @@ static void list_distances(void *job, int64_t begin, int64_t end, int lane) {
         const int count = slot_block_length(begin, end);
         int64_t *distances = grouping->distances + begin;
         if (tsf_slot_offsets(&problem->at, begin, count, distances))
-            grouping->scatter->any_skipped = true;
+            grouping->scatter->met_bad_index = true;
         for (int i = 0; i < count; i++)
             distances[i] = distances[i] == SKIPPED ? problem->span : distances[i] - problem->lowest;
     }
@@ -169,7 +169,7 @@ tsf_status tsf_scatter_grouped(Call *call, Scatter *scatter) {
         return TSF_ERROR_MEMORY;
     tsf_parallel(call, tsf_lanes(call, slots, ITEM_GRAIN), slots, SLOT_BLOCK, list_distances,
                  &grouping);
-    if (scatter->any_skipped)
+    if (scatter->met_bad_index)
         TSF_TRY(tsf_check_indices(call, &problem->at));
     View view;
     view_array(&view, grouping.distances, KEY_ELEMENT, slots);

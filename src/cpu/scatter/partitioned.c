@@ -47,7 +47,7 @@ static void read_words(const void *owner, int64_t begin, int count, void *out) {
             lowest + ((uint64_t)(splitting->partition.buckets - 1) << splitting->stretch_bits);
         for (int i = 0; i < count; i++)
             words[i] = words[i] == (uint64_t)SKIPPED ? beyond : words[i];
-        splitting->scatter->any_skipped = true;
+        splitting->scatter->met_bad_index = true;
     }
     if (splitting->carriage == PACKED) {
         const int64_t length = problem->at.slice.count;
@@ -220,7 +220,7 @@ tsf_status tsf_scatter_partitioned(Call *call, Scatter *scatter) {
     if (!partition->words || (splitting.carriage == CARRIED && !partition->cargo.to))
         return TSF_ERROR_MEMORY;
     TSF_TRY(tsf_partition(call, partition));
-    if (scatter->any_skipped)
+    if (scatter->met_bad_index)
         TSF_TRY(tsf_check_indices(call, &problem->at));
 
     TSF_TRY(tsf_scatter_open(call, scatter));

@@ -45,8 +45,8 @@ static void visit_slots(Scatter *scatter, Share share, BatchFn visit) {
         const int count = slot_block_length(begin, share.end);
         const bool any_skipped = tsf_slot_offsets(&problem->at, begin, count, offsets);
         if (any_skipped && !problem->at.skip)
-            scatter->any_skipped = true;
-        if (scatter->any_skipped)
+            scatter->met_bad_index = true;
+        if (scatter->met_bad_index)
             return;
         Batch batch = {offsets, NULL, kept.slots, count, share.column_begin, share.column_end};
         if (scatter->slice_bytes > NARROW_BYTES) {
@@ -79,8 +79,8 @@ static void scatter_share(Scatter *scatter, Share share) {
     if (moves_words(scatter)) {
         const WordMove move = {&problem->at, scatter->target, problem->updates.data,
                                scatter->combiner.element.width, true};
-        if (!scatter->any_skipped && !tsf_move_words(&move, share.begin, share.end))
-            scatter->any_skipped = true;
+        if (!scatter->met_bad_index && !tsf_move_words(&move, share.begin, share.end))
+            scatter->met_bad_index = true;
         return;
     }
     if (scatter->resets)
@@ -152,5 +152,6 @@ tsf_status tsf_scatter_serially(Call *call, Scatter *scatter) {
         scatter_by_origin(call, scatter);
     else
         scatter_by_column(call, scatter);
-    return scatter->any_skipped && problem->result ? tsf_check_indices(call, &problem->at) : TSF_OK;
+    return scatter->met_bad_index && problem->result ? tsf_check_indices(call, &problem->at)
+                                                     : TSF_OK;
 }

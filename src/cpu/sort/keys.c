@@ -1,6 +1,6 @@
 #include "cpu/sort/keys.h"
 
-void tsf_keys_read_as(const Keys *keys, int64_t begin, int count, void *out, int width) {
+static void read_keys(const Keys *keys, int64_t begin, int count, void *out, int width) {
     const Element element = keys->view->element;
     const uint64_t step = keys->distinct_nan;
     uint64_t buffer[BLOCK];
@@ -9,7 +9,7 @@ void tsf_keys_read_as(const Keys *keys, int64_t begin, int count, void *out, int
 }
 
 void tsf_keys_read(const Keys *keys, int64_t begin, int count, uint64_t *out) {
-    tsf_keys_read_as(keys, begin, count, out, sizeof *out);
+    read_keys(keys, begin, count, out, sizeof *out);
 }
 
 KeyBlock tsf_keys_block(const Keys *keys, int64_t begin, int count, uint64_t *buffer) {
@@ -17,7 +17,7 @@ KeyBlock tsf_keys_block(const Keys *keys, int64_t begin, int count, uint64_t *bu
     if (is_integer(element))
         return (KeyBlock){read_view(keys->view, keys->begin + begin, count, buffer), element.width,
                           element_key(element, 0)};
-    tsf_keys_read_as(keys, begin, count, buffer, key_width(keys));
+    read_keys(keys, begin, count, buffer, key_width(keys));
     return (KeyBlock){(const char *)buffer, key_width(keys), 0};
 }
 
@@ -121,7 +121,7 @@ static void read_digits(const void *owner, const DigitRequest *request, uint64_t
 }
 
 static void read_words(const void *owner, int64_t begin, int count, void *out) {
-    tsf_keys_read_as(owner, begin, count, out, key_width(owner));
+    read_keys(owner, begin, count, out, key_width(owner));
 }
 
 tsf_status tsf_keys_order_alone(Call *call, const Keys *keys, Order *order) {

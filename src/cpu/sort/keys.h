@@ -37,7 +37,6 @@ static inline int key_width(const Keys *keys) {
 }
 
 /* Each of these handles up to a block. */
-void tsf_keys_read_as(const Keys *keys, int64_t begin, int count, void *out, int width);
 void tsf_keys_read(const Keys *keys, int64_t begin, int count, uint64_t *out);
 void tsf_keys_read_hashed(const Keys *keys, int64_t begin, int count, uint64_t *out);
 void tsf_keys_take(const Keys *keys, const int64_t *positions, int count, uint64_t *out);
