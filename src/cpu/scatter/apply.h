@@ -58,6 +58,10 @@ tsf_status tsf_scatter_partitioned(Call *call, Scatter *scatter);
 tsf_status tsf_scatter_grouped(Call *call, Scatter *scatter);
 
 bool tsf_scatter_can_partition(const Scatter *scatter);
+
+/* Whether a sample lands mostly in one bucket, so that one lane would do the work all the same. */
+bool tsf_scatter_is_lopsided(const Scatter *scatter);
+
 int64_t tsf_scatter_partitioned_scratch(const Call *call, int64_t slots);
 int64_t tsf_scatter_grouped_scratch(const Call *call, int64_t slots);
 

@@ -191,6 +191,20 @@ static int stretch_bits(const Scatter *scatter) {
     return bit_length((uint64_t)stretch - 1);
 }
 
+bool tsf_scatter_is_lopsided(const Scatter *scatter) {
+    enum { SAMPLES = 32 };
+    const ScatterProblem *problem = scatter->problem;
+    const int bits = stretch_bits(scatter);
+    uint8_t hits[MAX_BUCKETS] = {0};
+    for (int64_t i = 0; i < SAMPLES; i++) {
+        int64_t offset = 0;
+        if (!tsf_slot_offsets(&problem->at, problem->at.slots / SAMPLES * i, 1, &offset) &&
+            4 * ++hits[(offset - problem->lowest) >> bits] >= 3 * SAMPLES)
+            return true;
+    }
+    return false;
+}
+
 static Carriage carriage_for(const Scatter *scatter) {
     const int64_t bytes = scatter->slice_bytes;
     if (bytes > NARROW_BYTES)

@@ -61,13 +61,11 @@ static ScatterStrategy choose_strategy(const Call *call, const Scatter *scatter)
     if (splits_by_origin(scatter) ||
         scatter->slice_bytes >= (int64_t)scatter->lanes * COLUMN_SHARE_BYTES)
         return SCATTER_SERIAL;
-    if (is_narrow && target_bytes >= DISTANT_BYTES &&
-        problem->at.slots >= target_bytes / CACHE_LINE_BYTES)
-        return SCATTER_PARTITIONED;
-    if (scatter->lanes == 1 ||
-        (is_narrow && target_bytes <= CACHED_BYTES && scatter->lanes <= LANES_TO_MATCH))
-        return SCATTER_SERIAL;
-    return SCATTER_PARTITIONED;
+    const bool is_distant = is_narrow && target_bytes >= DISTANT_BYTES &&
+                            problem->at.slots >= target_bytes / CACHE_LINE_BYTES;
+    const bool is_cached = is_narrow && target_bytes <= CACHED_BYTES;
+    const bool gains = is_distant || scatter->lanes > (is_cached ? LANES_TO_MATCH : 1);
+    return gains && !tsf_scatter_is_lopsided(scatter) ? SCATTER_PARTITIONED : SCATTER_SERIAL;
 }
 
 tsf_status tsf_cpu_scatter(Call *call, const ScatterProblem *problem) {

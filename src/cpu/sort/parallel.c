@@ -5,11 +5,15 @@
 
 enum { SERIAL_LIMIT = CHUNK, BUCKET_WORDS = 1 << 13, SAMPLES_PER_BUCKET = 8, MAX_CELL_BITS = 15 };
 
+/* Clusters far apart each land in one bucket, which is then split again, up to this many times. */
+enum { MAX_DEPTH = 3 };
+
 typedef struct ParallelSort {
     WordSort sort;
     Partition partition;
     int64_t bucket_starts[MAX_BUCKETS + 1];
     int64_t lane_room;
+    int64_t lane_limit; /* a larger bucket gets all the lanes */
     char *lane_spares;
 } ParallelSort;
 
@@ -147,12 +151,17 @@ static void sort_large_buckets(void *argument, int64_t begin, int64_t end, int l
     const ParallelSort *job = argument;
     for (int64_t bucket = begin; bucket < end; bucket++) {
         const WordSort sort = bucket_sort(job, bucket);
-        if (sort.count > job->lane_room)
+        if (sort.count > job->lane_room && sort.count <= job->lane_limit)
             tsf_sort_in_place(sort);
     }
 }
 
-tsf_status tsf_sort_in_parallel(Call *call, WordSort sort, WordSource source) {
+static void read_own_words(const void *owner, int64_t begin, int count, void *out) {
+    const WordSort *sort = owner;
+    memmove(out, sort->words + begin * sort->width, (size_t)count * (size_t)sort->width);
+}
+
+static tsf_status sort_at_depth(Call *call, WordSort sort, WordSource source, int depth) {
     if (sort.count <= SERIAL_LIMIT) {
         tsf_sort_serially(sort, source);
         return TSF_OK;
@@ -163,6 +172,7 @@ tsf_status tsf_sort_in_parallel(Call *call, WordSort sort, WordSource source) {
     ParallelSort job = {.sort = sort,
                         .partition = {sort.count, buckets, source, sort.spare, sort.width},
                         .lane_room = lane_room(sort.count)};
+    job.lane_limit = depth < MAX_DEPTH ? max_i64(job.lane_room, sort.count / lanes) : sort.count;
     uint16_t *cell_buckets = tsf_scratch_take(call, 1 << MAX_CELL_BITS, sizeof(uint16_t));
     job.lane_spares = tsf_scratch_take(call, lanes * job.lane_room, sort.width);
     if (!cell_buckets || !job.lane_spares)
@@ -177,5 +187,14 @@ tsf_status tsf_sort_in_parallel(Call *call, WordSort sort, WordSource source) {
     tsf_parallel(call, lanes, buckets, 1, collect_and_sort, &job);
     tsf_parallel(call, lanes, buckets, 1, sort_large_buckets, &job);
     tsf_scratch_restore(call, mark);
+    for (int bucket = 0; bucket < buckets; bucket++) {
+        const WordSort part = bucket_sort(&job, bucket);
+        if (part.count > job.lane_limit && !tsf_is_sorted(part))
+            TSF_TRY(sort_at_depth(call, part, (WordSource){read_own_words, &part}, depth + 1));
+    }
     return TSF_OK;
+}
+
+tsf_status tsf_sort_in_parallel(Call *call, WordSort sort, WordSource source) {
+    return sort_at_depth(call, sort, source, 0);
 }

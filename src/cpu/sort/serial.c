@@ -132,12 +132,16 @@ TSF_INLINE void sort_ties(int width, WordSort sort, Digits digits) {
     }
 }
 
+bool tsf_is_sorted(WordSort sort) {
+    return WITH_INDEX_WIDTH(sort.width, next_fall, sort, 1) >= sort.count;
+}
+
 void tsf_sort_in_place(WordSort sort) {
     if (sort.count <= INSERTION_LIMIT) {
         WITH_INDEX_WIDTH(sort.width, insertion_sort, sort);
         return;
     }
-    if (WITH_INDEX_WIDTH(sort.width, next_fall, sort, 1) == sort.count)
+    if (tsf_is_sorted(sort))
         return;
     const Digits digits = choose_digits(sort);
     sort_on_digits(sort, digits);

@@ -14,6 +14,8 @@ typedef struct WordSort {
     int low_bits;
 } WordSort;
 
+bool tsf_is_sorted(WordSort sort);
+
 /* Sorts `words` on this thread. */
 void tsf_sort_in_place(WordSort sort);
 

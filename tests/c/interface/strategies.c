@@ -162,3 +162,14 @@ TEST(strategies_take_sets_with_vast_last_coordinates) {
     check_plainly(context, &call);
     tsf_context_destroy(context);
 }
+
+/* Half the keys land in one bucket, which is then split again. */
+TEST(strategies_sort_clusters_within_clusters) {
+    Array x = new_array(INT64, vector_shape(MANY));
+    for (int64_t i = 0; i < MANY; i++) {
+        const uint64_t choice = scramble((uint64_t)i);
+        set_bits(&x, i, (choice >> 63) << 62 | (choice >> 62 & 1) << 42 | (choice & 0xfffff));
+    }
+    check_choice(x, TSF_ORDER_SORTED, VALUES | COUNTS, DEDUPE_SORTED);
+    check_choice(x, TSF_ORDER_SORTED, EVERY_OUTPUT, DEDUPE_SORTED);
+}
