@@ -5,18 +5,7 @@
 #include "core/parallel.h"
 #include "cpu/cpu.h"
 
-/* A matrix in the last two dimensions of a layout. */
-typedef struct Tile {
-    int64_t offset;
-    int64_t rows;
-    int64_t columns;
-    int64_t row_stride;
-    int64_t column_stride;
-} Tile;
-
-/* The largest tile that starts at position `begin` and has at most `count` elements. Whole rows go
- * together, so a short last dimension costs no division for each row. */
-static Tile tile_at(const Layout *layout, int64_t begin, int64_t count) {
+Tile tsf_tile_at(const Layout *layout, int64_t begin, int64_t count) {
     const int last = layout->rank - 1;
     Tile tile = {layout_offset(layout, begin), 1, count, 0, layout->stride[last]};
     if (last == 0)
@@ -66,7 +55,7 @@ TSF_INLINE void copy_tile(int width, const char *data, Tile tile, char *out) {
 void tsf_copy_strided(const char *data, int width, const Layout *layout, int64_t begin,
                       int64_t count, char *out) {
     for (int64_t done = 0; done < count;) {
-        const Tile tile = tile_at(layout, begin + done, count - done);
+        const Tile tile = tsf_tile_at(layout, begin + done, count - done);
         WITH_ANY_WIDTH(width, copy_tile, data, tile, out + done * width);
         done += tile.rows * tile.columns;
     }
@@ -88,7 +77,7 @@ static void list_tile(Tile tile, int64_t *offsets) {
 
 void tsf_list_offsets(const Layout *layout, int64_t begin, int count, int64_t *offsets) {
     for (int64_t done = 0; done < count;) {
-        const Tile tile = tile_at(layout, begin + done, count - done);
+        const Tile tile = tsf_tile_at(layout, begin + done, count - done);
         list_tile(tile, offsets + done);
         done += tile.rows * tile.columns;
     }

@@ -5,6 +5,19 @@
 #include "core/call.h"
 #include "cpu/bits.h"
 
+/* A matrix in the last two dimensions of a layout. */
+typedef struct Tile {
+    int64_t offset;
+    int64_t rows;
+    int64_t columns;
+    int64_t row_stride;
+    int64_t column_stride;
+} Tile;
+
+/* The largest tile that starts at position `begin` and has at most `count` elements. Whole rows go
+ * together, so a short last dimension costs no division for each row. */
+Tile tsf_tile_at(const Layout *layout, int64_t begin, int64_t count);
+
 /* Copies elements [begin, begin + count) of a strided tensor to contiguous memory. */
 void tsf_copy_strided(const char *data, int width, const Layout *layout, int64_t begin,
                       int64_t count, char *out);

@@ -125,6 +125,12 @@ static bool add_indices(const Addressing *at, const View *indices, Origins origi
     return any_skipped;
 }
 
+/* Whether the slots' origins come in evenly spaced rows long enough to repay finding each row's
+ * start by division. */
+static bool has_long_rows(const Layout *origin) {
+    return origin->rank == 1 || origin->shape[origin->rank - 1] >= 32;
+}
+
 bool tsf_slot_offsets(const Addressing *at, int64_t begin, int count, int64_t *offsets) {
     const Layout *origin = &at->origin;
     const int64_t row = origin->shape[origin->rank - 1];

@@ -44,12 +44,6 @@ static inline bool has_plain_indices(const Addressing *at, const View *indices) 
            layout_is_contiguous(&indices->layout);
 }
 
-/* Whether the slots' origins come in evenly spaced rows long enough to repay finding each row's
- * start by division. */
-static inline bool has_long_rows(const Layout *origin) {
-    return origin->rank == 1 || origin->shape[origin->rank - 1] >= 32;
-}
-
 /* Whether a slice moves in one load and one store. */
 static inline bool slice_is_word(const Layout *slice, int width) {
     const int64_t bytes = slice->count * width;

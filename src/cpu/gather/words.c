@@ -13,7 +13,7 @@ typedef struct Row {
     uint64_t limit;
     uint64_t wrap;
     int64_t count;
-    const char *upcoming; /* fetched meanwhile, a word for each slot */
+    const char *upcoming; /* what a gather fetches meanwhile, a word for each slot */
 } Row;
 
 TSF_INLINE bool move_word(int index_width, int bytes, bool scatters, Row row, int64_t i) {
@@ -35,7 +35,10 @@ TSF_INLINE bool move_row(int index_width, int bytes, bool scatters, Row row) {
     int64_t i = 0;
     for (; i + STRIP <= row.count; i += STRIP) {
         prefetch_stream(row.indices + i * index_width);
-        prefetch_past(row.upcoming, i * bytes);
+        if (scatters)
+            prefetch_stream(row.words + i * bytes);
+        else
+            prefetch_past(row.upcoming, i * bytes);
 #pragma GCC unroll 8
         for (int j = 0; j < STRIP; j++) {
             if (!move_word(index_width, bytes, scatters, row, i + j))
@@ -49,45 +52,59 @@ TSF_INLINE bool move_row(int index_width, int bytes, bool scatters, Row row) {
     return true;
 }
 
+/* `row` is the first of a tile's. */
+TSF_INLINE bool move_rows(int index_width, int bytes, bool scatters, Row row, int64_t rows,
+                          int64_t row_step) {
+    /* A gather that reads most of each row of the tensor does best to fetch the next one whole. */
+    const bool fetches_rows =
+        !scatters && row.step == bytes && row.limit <= 2 * (uint64_t)row.count;
+    for (int64_t left = rows; left > 0; left--) {
+        row.upcoming = fetches_rows && left > 1 ? row.tensor + row_step : row.words;
+        if (!move_row(index_width, bytes, scatters, row))
+            return false;
+        row.indices += row.count * index_width;
+        row.words += row.count * bytes;
+        row.tensor += left > 1 ? row_step : 0;
+    }
+    return true;
+}
+
 /* Along a last axis, which is the usual case, finding a cell takes no multiply. */
-TSF_INLINE bool move_row_of(int bytes, int index_width, bool scatters, Row row) {
+TSF_INLINE bool move_tile(int bytes, int index_width, bool scatters, Row row, int64_t rows,
+                          int64_t row_step) {
     if (row.origin_step != 0 || row.step != bytes)
-        return WITH_INDEX_WIDTH(index_width, move_row, bytes, scatters, row);
+        return WITH_INDEX_WIDTH(index_width, move_rows, bytes, scatters, row, rows, row_step);
     row.origin_step = 0;
     row.step = bytes;
-    return WITH_INDEX_WIDTH(index_width, move_row, bytes, scatters, row);
+    return WITH_INDEX_WIDTH(index_width, move_rows, bytes, scatters, row, rows, row_step);
 }
 
 bool tsf_moves_words(const Addressing *at, int width) {
     return !at->skip && has_plain_indices(at, &at->indices) && at->limit[0] > 0 &&
-           has_long_rows(&at->origin) && slice_is_word(&at->slice, width);
+           slice_is_word(&at->slice, width);
 }
 
 bool tsf_move_words(const WordMove *move, int64_t begin, int64_t end) {
     const Addressing *at = move->at;
-    const int last = at->origin.rank - 1;
     const int width = move->width;
     const int index_width = at->indices.element.width;
     const int bytes = (int)at->slice.count * width;
-    const int64_t length = at->origin.shape[last];
-    /* A gather that reads most of each row of the tensor does best to fetch the next one whole. */
-    const bool fetches_rows =
-        !move->scatters && last > 0 && at->step[0] * width == bytes && at->limit[0] <= 2 * length;
-    Row row = {.origin_step = at->origin.stride[last] * width,
-               .step = at->step[0] * width,
-               .limit = (uint64_t)at->limit[0],
-               .wrap = at->wrap_negative ? (uint64_t)at->limit[0] : 0};
-    for (int64_t stop = begin - begin % length + length; begin < end;
-         begin = stop, stop += length) {
-        row.indices = at->indices.data + begin * index_width;
-        row.tensor = move->tensor + layout_offset(&at->origin, begin) * width;
-        row.words = move->words + begin * bytes;
-        row.count = min_i64(stop, end) - begin;
-        row.upcoming = fetches_rows && stop < end ? row.tensor + at->origin.stride[last - 1] * width
-                                                  : row.words + STREAM_AHEAD_BYTES;
-        if (!(move->scatters ? WITH_ANY_WIDTH(bytes, move_row_of, index_width, true, row)
-                             : WITH_ANY_WIDTH(bytes, move_row_of, index_width, false, row)))
+    while (begin < end) {
+        const Tile tile = tsf_tile_at(&at->origin, begin, end - begin);
+        const int64_t row_step = tile.row_stride * width;
+        const Row row = {.indices = at->indices.data + begin * index_width,
+                         .tensor = move->tensor + tile.offset * width,
+                         .words = move->words + begin * bytes,
+                         .origin_step = tile.column_stride * width,
+                         .step = at->step[0] * width,
+                         .limit = (uint64_t)at->limit[0],
+                         .wrap = at->wrap_negative ? (uint64_t)at->limit[0] : 0,
+                         .count = tile.columns};
+        if (!(move->scatters
+                  ? WITH_ANY_WIDTH(bytes, move_tile, index_width, true, row, tile.rows, row_step)
+                  : WITH_ANY_WIDTH(bytes, move_tile, index_width, false, row, tile.rows, row_step)))
             return false;
+        begin += tile.rows * tile.columns;
     }
     return true;
 }
