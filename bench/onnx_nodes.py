@@ -14,7 +14,7 @@ from onnx import ModelProto, helper
 import tensift.onnx
 from bench import workloads
 from bench.jobs import Call
-from bench.race import ROUNDS, duration, limit_threads, sample
+from bench.race import LEAST_ROUNDS, duration, limit_threads, sample
 from bench.report import markdown
 
 
@@ -105,9 +105,9 @@ def race(node: Node, threads: int, seconds: float) -> tuple[float, float]:
     if not all(map(np.array_equal, built_in(), ours())):
         raise SystemExit(f"tensift and the built-in {node.operator} disagree on {node.about}")
     their_samples, our_samples = [], []
-    for _ in range(ROUNDS):
-        their_samples += sample(built_in, seconds / ROUNDS)
-        our_samples += sample(ours, seconds / ROUNDS)
+    for _ in range(LEAST_ROUNDS):
+        their_samples += sample(built_in, seconds / LEAST_ROUNDS)
+        our_samples += sample(ours, seconds / LEAST_ROUNDS)
     return median(their_samples), median(our_samples)
 
 

@@ -113,9 +113,9 @@ tsf_status tsf_group_partitioned(Call *call, Groups *groups) {
     const int bits = bucket_bits(count);
     Linking linking = {.request = &groups->request, .bucket_bits = bits};
     Partition *partition = &linking.partition;
-    *partition = (Partition){count,
-                             1 << bits,
-                             {read_hashes, &groups->request.keys},
+    *partition = (Partition){.count = count,
+                             .buckets = 1 << bits,
+                             .source = {read_hashes, &groups->request.keys},
                              .width = sizeof(uint64_t),
                              .shift = 64 - bits};
     partition->words = tsf_scratch_take(call, count, sizeof(uint64_t));

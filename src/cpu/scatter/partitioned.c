@@ -222,11 +222,11 @@ tsf_status tsf_scatter_partitioned(Call *call, Scatter *scatter) {
     splitting.low_bits = splitting.carriage == PACKED ? PACKED_BITS : CHUNK_BITS;
     const int buckets = (int)((problem->span - 1) >> splitting.stretch_bits) + 1;
     Partition *partition = &splitting.partition;
-    *partition = (Partition){slots,
-                             buckets + 1,
-                             {read_words, &splitting},
-                             tsf_scratch_take(call, slots, sizeof(uint64_t)),
-                             sizeof(uint64_t),
+    *partition = (Partition){.count = slots,
+                             .buckets = buckets + 1,
+                             .source = {read_words, &splitting},
+                             .words = tsf_scratch_take(call, slots, sizeof(uint64_t)),
+                             .width = sizeof(uint64_t),
                              .shift = splitting.low_bits + splitting.stretch_bits};
     if (splitting.carriage == CARRIED)
         partition->cargo = (Cargo){&problem->updates, (int)problem->at.slice.count,

@@ -170,7 +170,11 @@ static tsf_status sort_at_depth(Call *call, WordSort sort, WordSource source, in
     const int lanes = partition_lanes(call, sort.count);
     const int buckets = bucket_count(sort.count);
     ParallelSort job = {.sort = sort,
-                        .partition = {sort.count, buckets, source, sort.spare, sort.width},
+                        .partition = {.count = sort.count,
+                                      .buckets = buckets,
+                                      .source = source,
+                                      .words = sort.spare,
+                                      .width = sort.width},
                         .lane_room = lane_room(sort.count)};
     job.lane_limit = depth < MAX_DEPTH ? max_i64(job.lane_room, sort.count / lanes) : sort.count;
     uint16_t *cell_buckets = tsf_scratch_take(call, 1 << MAX_CELL_BITS, sizeof(uint16_t));
