@@ -121,6 +121,11 @@ typedef struct Kernels {
     void (*ranks)(const RankedWord *bitmap, const char *positions, int position_width, int count,
                   int64_t limit, char *out, int width);
 
+    /* Copies the `bytes` at data[offsets[i] * width], end to end, to an output too large to stay in
+     * any cache. */
+    void (*stream_rows)(const char *data, int width, const int64_t *offsets, int count,
+                        int64_t bytes, char *out);
+
     /* In order, combines values[i] into target[offsets[i]]. */
     void (*combine_points)(Combiner combiner, char *target, const int64_t *offsets,
                            const char *values, int count);

@@ -33,4 +33,11 @@ TSF_INLINE void prefetch_row(const char *row, int64_t bytes) {
     __builtin_prefetch(row + head - 1);
 }
 
+/* While the row at offsets[i] is being read. */
+TSF_INLINE void prefetch_later_row(const char *data, int width, const int64_t *offsets, int i,
+                                   int count, int64_t bytes) {
+    if (i + rows_ahead(bytes) < count)
+        prefetch_row(data + offsets[i + rows_ahead(bytes)] * width, bytes);
+}
+
 #endif

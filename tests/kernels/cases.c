@@ -141,6 +141,17 @@ static void run_ranks(const Kernels *kernels, Trial *trial) {
                    trial->out + 1, trial->element.width);
 }
 
+static void run_stream_rows(const Kernels *kernels, Trial *trial) {
+    const int width = trial->element.width;
+    const int64_t length = min_i64(trial->count, 16 + (int64_t)(trial->knobs[1] % 32));
+    const int count = (int)(trial->count / length);
+    int64_t offsets[BLOCK];
+    for (int i = 0; i < count; i++)
+        offsets[i] = trial->count - (i + 1) * length;
+    kernels->stream_rows(trial->x, width, offsets, count, length * width,
+                         trial->out + trial->knobs[2] % 2);
+}
+
 static Combiner combiner_of(const Trial *trial) {
     const Element element = trial->element;
     const tsf_reduce reduce = (tsf_reduce)(trial->knobs[0] % TSF_REDUCE_MEAN);
@@ -201,6 +212,7 @@ const KernelCase KERNEL_CASES[] = {
     {"count_members", INDEX_WIDTHS, true, run_count_members},
     {"rank_words", WORDS, false, run_rank_words},
     {"ranks", INDEX_WIDTHS, false, run_ranks},
+    {"stream_rows", ANY_WIDTH, false, run_stream_rows},
     {"combine_points", NUMBERS, false, run_combine_points},
     {"combine_rows", NUMBERS, false, run_combine_rows},
 };

@@ -14,7 +14,8 @@ typedef struct Gather {
     Fill fill;
     char *out;
     bool is_cached;
-    bool refuses; /* a skipped slot ends the work */
+    const Kernels *streaming; /* null unless the output is too large for the caches */
+    bool refuses;             /* a skipped slot ends the work */
     atomic_bool refused;
 } Gather;
 
@@ -61,6 +62,8 @@ static void copy_slices(const Gather *gather, const int64_t *offsets, int count,
     } else if (bytes <= 32) {
         WITH_ANY_WIDTH(1 << (bit_length((uint64_t)bytes - 1) - 1), copy_rows, gather, offsets,
                        count, bytes, out);
+    } else if (gather->streaming) {
+        gather->streaming->stream_rows(gather->data, gather->width, offsets, count, bytes, out);
     } else {
         copy_rows(0, gather, offsets, count, bytes, out);
     }
@@ -129,6 +132,7 @@ static void copy_range(void *job, int64_t begin, int64_t end, int lane) {
 
 static void run_gather(Call *call, Gather *gather, int64_t slots) {
     const int64_t count = slots * gather->slice->count;
+    gather->streaming = count * gather->width >= DISTANT_BYTES ? kernels_of(call) : NULL;
     /* Each slot costs about as much as 16 bytes more. */
     const int64_t bytes = count * gather->width + min_i64(slots, INT32_MAX) * 16;
     tsf_parallel(call, tsf_lanes(call, bytes, STREAM_GRAIN), count, CACHE_LINE_BYTES, copy_range,

@@ -10,7 +10,9 @@
 enum {
     SLOT_BLOCK = 1024,
     /* A tensor this small stays near the core, and prefetching from it would only add work. */
-    NEAR_BYTES = 1 << 20
+    NEAR_BYTES = 1 << 20,
+    /* One this large is past the last cache. */
+    DISTANT_BYTES = 32 << 20
 };
 
 /* Works out the offsets of up to a block of slots. Returns whether any is SKIPPED. */

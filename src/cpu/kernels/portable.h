@@ -28,6 +28,7 @@ static void use_portable_kernels(Kernels *kernels, const char *name) {
         .count_members = portable_count_members,
         .rank_words = portable_rank_words,
         .ranks = portable_ranks,
+        .stream_rows = portable_stream_rows,
         .combine_points = portable_combine_points,
         .combine_rows = portable_combine_rows,
     };

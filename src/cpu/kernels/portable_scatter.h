@@ -152,6 +152,14 @@ static void combine(Combiner combiner, Combining job) {
     }
 }
 
+static void portable_stream_rows(const char *data, int width, const int64_t *offsets, int count,
+                                 int64_t bytes, char *out) {
+    for (int i = 0; i < count; i++) {
+        prefetch_later_row(data, width, offsets, i, count, bytes);
+        memcpy(out + i * bytes, data + offsets[i] * width, (size_t)bytes);
+    }
+}
+
 static void portable_combine_points(Combiner combiner, char *target, const int64_t *offsets,
                                     const char *values, int count) {
     combine(combiner, (Combining){target, offsets, values, NULL, count, 1});

@@ -7,9 +7,7 @@ enum {
     /* Into a target that stays in one core's cache, narrow updates are applied about as fast as
      * this many lanes can partition them. */
     CACHED_BYTES = 4 << 20,
-    LANES_TO_MATCH = 3,
-    /* Past the last cache, even one lane gains from bringing each line's updates together. */
-    DISTANT_BYTES = 32 << 20
+    LANES_TO_MATCH = 3
 };
 
 /* What a reduction's first term can be combined with and stay as it is. */
@@ -61,6 +59,7 @@ static ScatterStrategy choose_strategy(const Call *call, const Scatter *scatter)
     if (splits_by_origin(scatter) ||
         scatter->slice_bytes >= (int64_t)scatter->lanes * COLUMN_SHARE_BYTES)
         return SCATTER_SERIAL;
+    /* Even one lane then gains from bringing each line's updates together. */
     const bool is_distant = is_narrow && target_bytes >= DISTANT_BYTES &&
                             problem->at.slots >= target_bytes / CACHE_LINE_BYTES;
     const bool is_cached = is_narrow && target_bytes <= CACHED_BYTES;

@@ -173,3 +173,19 @@ TEST(strategies_sort_clusters_within_clusters) {
     check_choice(x, TSF_ORDER_SORTED, VALUES | COUNTS, DEDUPE_SORTED);
     check_choice(x, TSF_ORDER_SORTED, EVERY_OUTPUT, DEDUPE_SORTED);
 }
+
+/* 32 MiB, from which on the rows bypass the cache. The skipped ones are then written over. */
+TEST(strategies_stream_a_large_gather) {
+    enum { ROWS = 1000, COLUMNS = 32, TAKEN = 1 << 17 };
+    Case call = {.op = OP_GATHER,
+                 .inputs = {new_array(INT64, (Shape){2, {ROWS, COLUMNS}}),
+                            new_array(INT32, vector_shape(TAKEN))},
+                 .settings = {.out_of_range = TSF_OUT_OF_RANGE_SKIP, .fill = tsf_signed(-7)}};
+    for (int64_t i = 0; i < call.inputs[0].count; i++)
+        set_bits(&call.inputs[0], i, (uint64_t)i);
+    for (int64_t i = 0; i < TAKEN; i++)
+        set_bits(&call.inputs[1], i, scramble((uint64_t)i) % (ROWS + 1));
+    tsf_context *context = create_context_with_threads(2);
+    check_plainly(context, &call);
+    tsf_context_destroy(context);
+}
