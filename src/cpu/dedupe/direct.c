@@ -43,18 +43,23 @@ static int64_t bare_allowance(int64_t count) {
     return max_i64(count + count / 4, MIN_SLOTS);
 }
 
+/* One array of the lanes' tables, which may have `allowance` entries between them. */
+static int64_t tables_scratch(const Call *call, int64_t allowance) {
+    const int64_t tables = (int64_t)call->context->threads * COPIES;
+    return tsf_scratch_size(min_i64(allowance, tables * MAX_SLOTS) + tables, sizeof(uint32_t));
+}
+
 int64_t tsf_direct_scratch(const Call *call, int64_t count) {
-    const int64_t lanes = call->context->threads;
-    const int64_t bare = min_i64(bare_allowance(count), MAX_SLOTS);
-    const int64_t listed = min_i64(listed_allowance(count), MAX_SLOTS);
-    const int64_t counters = min_i64(2 * bare_allowance(count), lanes * COPIES * MAX_SLOTS);
-    const int64_t tables = tsf_scratch_size(counters + lanes * COPIES, sizeof(uint32_t));
-    /* Listing has at most half the counters, which leaves room for the firsts. */
-    return 2 * tsf_scratch_size(lanes, sizeof(uint32_t)) + tables + tsf_bitmap_scratch(bare) +
-           max_i64(tsf_scratch_size(bare, sizeof(int64_t)) + tsf_ranks_scratch(bare),
-                   tables / 2 + 4 * tsf_scratch_size(listed, sizeof(int64_t)) +
-                       tsf_scratch_size(listed + 1, sizeof(uint32_t)) +
-                       tsf_listing_scratch(call, listed));
+    const int64_t bare_slots = min_i64(bare_allowance(count), MAX_SLOTS);
+    const int64_t bare = tables_scratch(call, 2 * bare_allowance(count)) +
+                         tsf_scratch_size(bare_slots, sizeof(int64_t)) +
+                         tsf_ranks_scratch(bare_slots);
+    const int64_t listed_slots = min_i64(listed_allowance(count), MAX_SLOTS);
+    const int64_t listed = 2 * tables_scratch(call, listed_allowance(count)) +
+                           4 * tsf_scratch_size(listed_slots, sizeof(int64_t)) +
+                           tsf_scratch_size(listed_slots + 1, sizeof(uint32_t)) +
+                           tsf_listing_scratch(call, listed_slots);
+    return tsf_bitmap_scratch(bare_slots) + max_i64(bare, listed);
 }
 
 /* Centres the slots on the sample, but not past either end of the keys' type. */
