@@ -1,6 +1,4 @@
 /* Gather: copy a slice for each slot, wherever the slots' offsets come from. */
-#include <stdlib.h>
-
 #include "cpu/gather/slices.h"
 #include "cpu/prefetch.h"
 
@@ -165,8 +163,7 @@ tsf_status tsf_cpu_gather(Call *call, const GatherProblem *problem) {
                      .slice = &at->slice,
                      .fill = problem->fill,
                      .out = problem->result->view.data,
-                     .is_cached =
-                         at->depth > 0 && at->limit[0] * llabs(at->step[0]) * width <= NEAR_BYTES,
+                     .is_cached = reaches_only_near(at, width),
                      .refuses = !at->skip};
     if (tsf_moves_words(at, width))
         tsf_parallel(call, tsf_lanes(call, at->slots, ITEM_GRAIN), at->slots, CACHE_LINE_BYTES,

@@ -2,6 +2,8 @@
 #ifndef TSF_CPU_GATHER_SLICES_H
 #define TSF_CPU_GATHER_SLICES_H
 
+#include <stdlib.h>
+
 #include "cpu/cpu.h"
 
 /* In place of the offset of a slot whose index is out of range. */
@@ -44,6 +46,11 @@ void tsf_take_slices(Call *call, const Slices *items, Column positions, int64_t 
 static inline bool has_plain_indices(const Addressing *at, const View *indices) {
     return at->depth == 1 && indices->element.kind == KIND_SIGNED && indices->element.width >= 4 &&
            layout_is_contiguous(&indices->layout);
+}
+
+/* Whether all that the first index can reach stays near the core. */
+static inline bool reaches_only_near(const Addressing *at, int width) {
+    return at->depth > 0 && at->limit[0] * llabs(at->step[0]) * width <= NEAR_BYTES;
 }
 
 /* Whether a slice moves in one load and one store. */

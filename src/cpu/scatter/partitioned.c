@@ -17,10 +17,13 @@ typedef struct Splitting {
     Scatter *scatter;
     Partition partition;
     Carriage carriage;
-    int low_bits;
     int stretch_bits;
     bool starts_stretches;
 } Splitting;
+
+static int carriage_bits(Carriage carriage) {
+    return carriage == PACKED ? PACKED_BITS : CHUNK_BITS;
+}
 
 bool tsf_scatter_can_partition(const Scatter *scatter) {
     return bit_length((uint64_t)scatter->problem->span) + CHUNK_BITS < 64;
@@ -81,7 +84,7 @@ static void collect(const Splitting *splitting, int64_t place, int count, Collec
     const uint64_t *words = (const uint64_t *)splitting->partition.words + place;
     const int64_t bytes = splitting->scatter->slice_bytes;
     const int64_t lowest = splitting->scatter->problem->lowest;
-    const int low_bits = splitting->low_bits;
+    const int low_bits = carriage_bits(splitting->carriage);
     TSF_ASSUME(count > 0 && collection->count >= 0 && collection->count < SLOT_BLOCK);
     int64_t *restrict offsets = collection->offsets + collection->count;
     for (int i = 0; i < count; i++)
@@ -219,7 +222,6 @@ tsf_status tsf_scatter_partitioned(Call *call, Scatter *scatter) {
                            .carriage = carriage_for(scatter),
                            .stretch_bits = stretch_bits(scatter),
                            .starts_stretches = tiles_result(problem)};
-    splitting.low_bits = splitting.carriage == PACKED ? PACKED_BITS : CHUNK_BITS;
     const int buckets = (int)((problem->span - 1) >> splitting.stretch_bits) + 1;
     Partition *partition = &splitting.partition;
     *partition = (Partition){.count = slots,
@@ -227,7 +229,7 @@ tsf_status tsf_scatter_partitioned(Call *call, Scatter *scatter) {
                              .source = {read_words, &splitting},
                              .words = tsf_scratch_take(call, slots, sizeof(uint64_t)),
                              .width = sizeof(uint64_t),
-                             .shift = splitting.low_bits + splitting.stretch_bits};
+                             .shift = carriage_bits(splitting.carriage) + splitting.stretch_bits};
     if (splitting.carriage == CARRIED)
         partition->cargo = (Cargo){&problem->updates, (int)problem->at.slice.count,
                                    tsf_scratch_take(call, slots, scatter->slice_bytes)};

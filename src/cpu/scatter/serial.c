@@ -1,7 +1,5 @@
 /* Goes through the slots in order. Lanes share the work where the shapes alone keep them apart: by
  * the outermost dimension if no index addresses it, or else by the columns of wide slices. */
-#include <stdlib.h>
-
 #include "cpu/scatter/apply.h"
 
 TSF_INLINE void pick(int bytes, const char *restrict slices, const uint16_t *places, int count,
@@ -70,8 +68,7 @@ static bool moves_words(const Scatter *scatter) {
     const ScatterProblem *problem = scatter->problem;
     const int width = scatter->combiner.element.width;
     return problem->reduce == TSF_REDUCE_NONE && layout_is_contiguous(&problem->updates.layout) &&
-           tsf_moves_words(&problem->at, width) &&
-           problem->at.limit[0] * llabs(problem->at.step[0]) * width <= NEAR_BYTES;
+           tsf_moves_words(&problem->at, width) && reaches_only_near(&problem->at, width);
 }
 
 static void scatter_share(Scatter *scatter, Share share) {
