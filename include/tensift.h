@@ -267,8 +267,8 @@ TSF_API void tsf_context_release_scratch(tsf_context *context);
  * faulting in. `*bytes` is raised to the block's size, by at most an eighth, and that size must be
  * given back with it. Null if memory is short. What is given back counts towards the store's bound,
  * and releasing a shared context's scratch frees it. Any thread may call these. */
-TSF_API void *tsf_shared_memory_take(size_t *bytes);
-TSF_API void tsf_shared_memory_give(void *memory, size_t bytes);
+TSF_API void *tsf_shared_scratch_borrow(size_t *bytes);
+TSF_API void tsf_shared_scratch_return(void *memory, size_t bytes);
 
 /* ---- Outputs ------------------------------------------------------------------------------
  * An output is the caller's buffer, or is requested from a callback, or is not wanted. Any may be
@@ -334,7 +334,7 @@ TSF_API tsf_status tsf_argwhere(tsf_context *context, const tsf_tensor *x,
 typedef struct tsf_count_nonzero_options {
     size_t struct_size;
     tsf_dtype index_dtype;
-    int32_t keep_dims;   /* nonzero: the dimensions counted along stay, with size 1 */
+    int32_t keepdims;    /* nonzero: the dimensions counted along stay, with size 1 */
     const int64_t *axes; /* the dimensions to count along, in host memory; null means all */
     int64_t axis_count;
 } tsf_count_nonzero_options;
@@ -504,7 +504,7 @@ TSF_API tsf_status tsf_isin(tsf_context *context, const tsf_tensor *x, const tsf
  * - _elements: each index replaces the `axis` coordinate of its own position.
  *
  * A scatter's `updates` broadcasts to the shape that its gather would return. It has the base's
- * type, or a numeric one whose every value that holds. The result has the base's shape.
+ * type, or a numeric one that casts to it exactly. The result has the base's shape.
  * Data error: TSF_ERROR_INDEX for an index out of range, unless skipped. */
 
 typedef enum tsf_out_of_range {
@@ -621,8 +621,8 @@ TSF_API tsf_status tsf_segment_reduce(tsf_context *context, const tsf_tensor *da
 
 typedef struct tsf_gather_dot_options {
     size_t struct_size;
-    int32_t kept_dims;    /* dimensions after the first that are not summed over */
-    int32_t out_of_range; /* a tsf_out_of_range; a skipped pair gives 0 */
+    int32_t unsummed_dims; /* dimensions after the first that are not summed over */
+    int32_t out_of_range;  /* a tsf_out_of_range; a skipped pair gives 0 */
 } tsf_gather_dot_options;
 
 /* The dot product of a[a_indices[j]] and b[b_indices[j]] for each j, without storing the rows: the
@@ -655,7 +655,7 @@ TSF_API tsf_status tsf_top_k(tsf_context *context, const tsf_tensor *x, int64_t 
  * Numbers keys by first occurrence, from 0, and keeps them between calls. An id never changes. A
  * table belongs to no context. Calls that take it as const may run at once, each with a context of
  * its own, while the others need it to themselves. On a GPU that holds for the work they queue too.
- * A failed call leaves the table as it was. */
+ * A failed call leaves the table as it was, unless the device itself failed. */
 
 typedef struct tsf_key_table tsf_key_table;
 

@@ -29,8 +29,8 @@ DEDUPE = [
 ]
 STACKS = [
     [*CORE, "src/ops/"],
-    [*CPU, *DEDUPE],
-    [*CPU, "src/cpu/convert"],
+    [*CPU, "src/cpu/segment/", *DEDUPE],
+    [*CPU, "src/cpu/(cast|compare)"],
     [*CPU, "src/cpu/top_k/"],
     [*CPU, "src/cpu/segment/", "src/cpu/scatter/"],
     [*CORE, "src/cuda/"],

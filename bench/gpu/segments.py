@@ -33,7 +33,7 @@ CALLS: dict[str, Callable[..., Call]] = {
     "segment_max": lambda x, offsets: partial(
         tensift.segment_reduce, x, offsets=offsets, reduce="max"
     ),
-    "edge_dots": lambda a, b, at, ids, offsets: partial(_core.kernels["gather_dot"], a, ids, b, at),
+    "edge_dots": lambda a, b, at, ids, offsets: partial(_core.kernels["gather_dot"], a, b, ids, at),
     "top_k": lambda x, k: partial(tensift.top_k, x, k),
     "table_insert": lambda batches: partial(number_batches, batches),
     "table_lookup": lambda x, keys: partial(tensift.KeyTable(keys).lookup, x),

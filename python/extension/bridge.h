@@ -1,7 +1,7 @@
 /* Python, NumPy, and the parts of the package that are written in Python. Include this first.
  *
- * Throughout the extension, a function that returns false or null has set a Python exception, and
- * the GIL guards all static state. */
+ * Unless a file says otherwise, a function that returns false or null has set a Python exception,
+ * and the GIL guards all static state. */
 #ifndef TENSIFT_BRIDGE_H
 #define TENSIFT_BRIDGE_H
 

@@ -105,11 +105,11 @@ const Function DEDUPE_FUNCTIONS[] = {
     {run_index_of, 0, 0,
      "index_of(x, keys, *, rows=False, index_dtype=None)" END_SIGNATURE
      "Return each element's first flat position in `keys`, or -1.\n\n"
-     "`keys` has the type of `x`, and NaN is never found. With `rows`, `keys` is\n"
-     "[m, k], `x` is [..., k], and whole rows are looked up."},
+     "The two may differ in type, and are compared exactly. NaN is never found. With\n"
+     "`rows`, `keys` is [m, k], `x` is [..., k], and whole rows are looked up."},
     {run_isin, 0, 0,
      "isin(x, keys, *, invert=False)" END_SIGNATURE
      "Return whether each element is in `keys`, or with `invert` whether it is not.\n\n"
-     "`keys` has the type of `x`, and NaN is never found."},
+     "The two may differ in type, and are compared exactly. NaN is never found."},
     {0},
 };

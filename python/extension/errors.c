@@ -39,20 +39,33 @@ static bool has_alias(const Invocation *call, Parameter parameter) {
 
 static PyObject *worded(const Invocation *call, const char *text) {
     static const char *const NAMES_OF_OUT[] = {"result ", "the buffer for result "};
+    const char *subject = "";
     for (size_t i = 0; call->arguments[ARG_OUT] && i < 2; i++)
-        if (strncmp(text, NAMES_OF_OUT[i], strlen(NAMES_OF_OUT[i])) == 0)
-            return PyUnicode_FromFormat("out %s", text + strlen(NAMES_OF_OUT[i]));
-    return PyUnicode_FromString(text);
+        if (strncmp(text, NAMES_OF_OUT[i], strlen(NAMES_OF_OUT[i])) == 0) {
+            subject = "out ";
+            text += strlen(NAMES_OF_OUT[i]);
+        }
+    PyObject *message = PyUnicode_FromFormat("%s%s", subject, text);
+    if (!message || call->data != ARG_X || !has_trait(call, INDEXES_DATA))
+        return message;
+    /* The takes are gathers, whose data has NumPy's name. */
+    PyObject *reworded =
+        PyUnicode_Replace(message, parameters[ARG_DATA].name, parameters[ARG_X].name, -1);
+    Py_DECREF(message);
+    return reworded;
+}
+
+const char *message_of(const Invocation *call) {
+    const char *text = tsf_context_message(call->context);
+    const char *after_name = strstr(text, ": ");
+    return after_name ? after_name + 2 : text;
 }
 
 void raise_status(const Invocation *call, tsf_status status) {
     if (PyErr_Occurred())
         return; /* a callback failed, and knows best why */
 
-    /* Several functions share one operator, so its name makes way for the function's. */
-    const char *text = tsf_context_message(call->context);
-    const char *after_name = strstr(text, ": ");
-    PyObject *message = worded(call, after_name ? after_name + 2 : text);
+    PyObject *message = worded(call, message_of(call));
 
     /* The argument that the message opens with has the first claim to a name that several types
      * share. */

@@ -182,6 +182,8 @@ typedef struct Exception {
 } Exception;
 Exception exception_take(void);
 PyObject *exception_for(tsf_status status);
+/* The library's, less the name of its operator, which several functions share. It needs no GIL. */
+const char *message_of(const Invocation *call);
 void raise_status(const Invocation *call, tsf_status status);
 /* Puts the name in front of the message of the exception that is set. */
 void name_exception(const char *function_name);

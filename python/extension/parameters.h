@@ -43,7 +43,7 @@
     ROW(INVERT, invert, FLAG)                                                                      \
     ROW(K, k, INTEGER)                                                                             \
     ROW(KEEPDIMS, keepdims, FLAG)                                                                  \
-    ROW(KEPT_DIMS, kept_dims, DIMENSION)                                                           \
+    ROW(UNSUMMED_DIMS, unsummed_dims, DIMENSION)                                                   \
     ROW(NUM_GROUPS, num_groups, INTEGER)                                                           \
     ROW(NUM_SEGMENTS, num_segments, INTEGER)                                                       \
     ROW(RETURN_COUNTS, return_counts, FLAG)                                                        \

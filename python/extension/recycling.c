@@ -18,7 +18,7 @@ static size_t *header_of(void *data) {
 static void *take(void *user, size_t bytes) {
     (void)user;
     bytes += HEADER_BYTES;
-    size_t *header = tsf_shared_memory_take(&bytes);
+    size_t *header = tsf_shared_scratch_borrow(&bytes);
     if (!header)
         return NULL;
     *header = bytes;
@@ -28,7 +28,7 @@ static void *take(void *user, size_t bytes) {
 static void give(void *user, void *data, size_t bytes) {
     (void)user, (void)bytes;
     if (data)
-        tsf_shared_memory_give(header_of(data), *header_of(data));
+        tsf_shared_scratch_return(header_of(data), *header_of(data));
 }
 
 static void *take_zeros(void *user, size_t count, size_t width) {

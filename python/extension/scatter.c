@@ -8,12 +8,9 @@
     "`updates` broadcasts, so it may be a scalar. It has the base's type, or one whose\n"          \
     "values that type holds. `inplace` writes to the base and returns it.\n\n"                     \
     "`reduce` is None (the last update wins), 'add' or 'sum', 'mul' or 'prod', 'min',\n"           \
-    "'max' or 'mean'. It is "                                                                      \
-    "applied in input order unless `deterministic` is false.\n"                                    \
-    "`include_base` says "                                                                         \
-    "whether a touched cell's old value is the first term: by\n"                                   \
-    "default it is, given a "                                                                      \
-    "base or 'add'. `out_of_range` is 'error' or 'skip'.\n"                                        \
+    "'max' or 'mean'. It is applied in input order unless `deterministic` is false.\n"             \
+    "`include_base` says whether a touched cell's old value is the first term: by\n"               \
+    "default it is, given a base or 'add'. `out_of_range` is 'error' or 'skip'.\n"                 \
     "A negative index is out of range unless `wrap_negative`.\n\n" OUT_DOC
 
 #define GATHER_OPTIONS "out_of_range='error', wrap_negative=False, fill=0, out=None)" END_SIGNATURE
@@ -25,8 +22,8 @@
 #define TAKE_OPTIONS "*, out_of_range='error', fill=0, out=None)" END_SIGNATURE
 
 #define TAKE_OPTIONS_DOC                                                                           \
-    "If `axis` is None, `x` is read as 1-D. Negative indices count from the end.\n"                \
-    "`out_of_range` is 'error', or 'skip' to yield `fill`.\n\n" OUT_DOC
+    "If `axis` is None, `x` is read as 1-D. Negative indices count from the end, so\n"             \
+    "-1 is never skipped. `out_of_range` is 'error', or 'skip' to yield `fill`.\n\n" OUT_DOC
 
 typedef tsf_status (*Scatter)(tsf_context *context, const tsf_tensor *base,
                               const tsf_tensor *indices, const tsf_tensor *updates,

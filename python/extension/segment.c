@@ -27,7 +27,7 @@ static tsf_status run_segment_reduce(Invocation *call, const Options *given) {
 
 static tsf_status run_gather_dot(Invocation *call, const Options *given) {
     const tsf_gather_dot_options options = {.struct_size = sizeof options,
-                                            .kept_dims = (int32_t)given->kept_dims.value,
+                                            .unsummed_dims = (int32_t)given->unsummed_dims.value,
                                             .out_of_range = given->out_of_range};
     return tsf_gather_dot(call->context, tensor_of(call, ARG_A), tensor_of(call, ARG_A_INDICES),
                           tensor_of(call, ARG_B), tensor_of(call, ARG_B_INDICES), &options,
@@ -47,15 +47,16 @@ const Function SEGMENT_FUNCTIONS[] = {
      "Gather, weight and reduce rows of `data`, without storing the terms.\n\n"
      "Term j is data[j], or data[indices[j]], times weights[j]. It belongs to segment\n"
      "ids[j], which needs `num_segments`, or to the g with offsets[g] <= j <\n"
-     "offsets[g + 1]: give one of the two. The result is [segments, *data.shape[1:]],\n"
-     "and an empty segment holds `fill`.\n\n"
+     "offsets[g + 1]: give one of the two. Unlike embedding_bag's, `offsets` ends with\n"
+     "the last segment's end. The result is [segments, *data.shape[1:]], and an empty\n"
+     "segment holds `fill`.\n\n"
      "`reduce` is 'add' or 'sum', 'mul' or 'prod', 'min', 'max' or 'mean', applied in\n"
      "the terms' order unless `deterministic` is false. For 'min' and 'max',\n"
      "`return_positions` adds each element's winning j, or -1. `out_of_range` is\n"
      "'error' or 'skip'. With `sparse_grad`, PyTorch's gradient for `data` is a sparse\n"
      "tensor of the rows that were used.\n\n" OUT_DOC},
     {run_gather_dot, 0, RETURNS_DATA,
-     "gather_dot(a, a_indices=None, b=None, b_indices=None, *, kept_dims=0, "
+     "gather_dot(a, b, a_indices=None, b_indices=None, *, unsummed_dims=0, "
      "out_of_range='error')" END_SIGNATURE
      "Return the dot product of a[a_indices[j]] and b[b_indices[j]] for each j.\n\n"
      "It is the gradient of the weights in `segment_reduce`."},

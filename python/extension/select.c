@@ -15,7 +15,7 @@ static tsf_status run_nonzero(Invocation *call, const Options *given) {
 static tsf_status run_count_nonzero(Invocation *call, const Options *given) {
     const tsf_count_nonzero_options options = {.struct_size = sizeof options,
                                                .index_dtype = given->index_dtype,
-                                               .keep_dims = given->keepdims,
+                                               .keepdims = given->keepdims,
                                                .axes =
                                                    given->axes.is_set ? given->axes.lengths : NULL,
                                                .axis_count = given->axes.rank};

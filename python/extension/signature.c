@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+enum { SIGNATURE_BYTES = 256 };
+
 /* PARAMETER_COUNT if there is none. */
 static Parameter parameter_spelled(const char *function, const char *text, size_t length) {
     Parameter found = PARAMETER_COUNT;
@@ -65,6 +67,15 @@ static Parameter parameter_named(const Callable *callable, PyObject *keyword) {
     return PARAMETER_COUNT;
 }
 
+/* It is often another library's name for an option, which the signature then shows. */
+static bool refuse_keyword(const Callable *callable, PyObject *keyword) {
+    const char *docstring = callable->function->docstring;
+    char text[SIGNATURE_BYTES];
+    PyOS_snprintf(text, sizeof text, "%.*s", (int)strcspn(docstring, "\n"), docstring);
+    return FAIL(PyExc_TypeError, "got an unexpected keyword argument %R; the signature is %s",
+                keyword, text);
+}
+
 bool signature_bind(Invocation *call, PyObject *const *vector, Py_ssize_t positional_count,
                     PyObject *keywords) {
     const Signature *signature = &call->callable->signature;
@@ -80,7 +91,7 @@ bool signature_bind(Invocation *call, PyObject *const *vector, Py_ssize_t positi
         PyObject *keyword = PyTuple_GetItem(keywords, i);
         const Parameter parameter = parameter_named(call->callable, keyword);
         if (parameter == PARAMETER_COUNT)
-            return FAIL(PyExc_TypeError, "got an unexpected keyword argument %R", keyword);
+            return refuse_keyword(call->callable, keyword);
         if (call->arguments[parameter])
             return FAIL(PyExc_TypeError, "got multiple values for argument %R", keyword);
         call->arguments[parameter] = vector[positional_count + i];

@@ -57,8 +57,7 @@ static void run_tasks(void *user, size_t count, tsf_task_fn task, void *argument
 
 void torch_threads_lend(const Invocation *call) {
     /* OpenMP starts a team for each thread that calls it, so the others keep to the shared pool. */
-    if (!torch.tensor_class || !call->framework ||
-        PyThread_get_thread_ident() != torch.main_thread ||
+    if (!torch.tensor_class || PyThread_get_thread_ident() != torch.main_thread ||
         !PyObject_TypeCheck(call->arguments[call->data], (PyTypeObject *)torch.tensor_class))
         return;
     /* By default it counts cores where we count hyperthreads. With fewer still, ours do better. */

@@ -56,10 +56,7 @@ static XlaError *error_of(const Job *job, tsf_status status) {
                      : status == TSF_ERROR_MEMORY ? XLA_EXHAUSTED
                      : status == TSF_ERROR_DEVICE ? XLA_INTERNAL
                                                   : XLA_INVALID_ARGUMENT;
-    /* Several functions share one operator, so its name makes way for the function's. */
-    const char *text = tsf_context_message(job->call.context);
-    const char *after_name = strstr(text, ": ");
-    return fail(job->frame, code, "%s: %s", job->plan.function, after_name ? after_name + 2 : text);
+    return fail(job->frame, code, "%s: %s", job->plan.function, message_of(&job->call));
 }
 
 /* ---- Reading the frame ---- */

@@ -1,10 +1,10 @@
-"""Select, dedupe, scatter and gather, with the same bits on the CPU and the GPU.
+"""Select, top k, dedupe, key tables, scatter, gather and segments, the same on CPU and GPU.
 
 The functions take NumPy, PyTorch, CuPy and JAX arrays, and anything else with DLPack or the buffer
 protocol, without a copy. Results have the kind and device of `base`, or else of the data argument.
 """
 
-from tensift import _core, _lookups
+from tensift import _core, _dispatch
 from tensift._core import (
     argwhere,
     compress,
@@ -40,7 +40,7 @@ from tensift._settings import get_num_threads, release_scratch, set_num_threads,
 
 __version__: str = _core.version
 
-_core.set_dispatch(_lookups.dispatch)
+_core.set_dispatch(_dispatch.dispatch)
 
 __all__ = [
     "KeyTable",

@@ -25,7 +25,7 @@ def report(calls: Patch, process: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tensift", description=__doc__)
     parser.add_argument("script", help="a Python file")
-    parser.add_argument("args", nargs=argparse.REMAINDER, help="its arguments")
+    parser.add_argument("args", nargs="*", default=[], help="its arguments")
     # Whatever follows the script is its own, even a `--` or a `-h`.
     script = parser.parse_args(sys.argv[1:2]).script
     path = os.path.abspath(script)

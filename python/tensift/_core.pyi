@@ -330,11 +330,11 @@ def segment_reduce(
 ) -> Array: ...
 def gather_dot(
     a: _ArrayLike,
+    b: _ArrayLike,
     a_indices: _ArrayLike = None,
-    b: _ArrayLike = None,
     b_indices: _ArrayLike = None,
     *,
-    kept_dims: SupportsIndex = 0,
+    unsummed_dims: SupportsIndex = 0,
     out_of_range: _OutOfRange = "error",
 ) -> Array: ...
 def top_k(

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from tensift._columns import refuse_type
 from tensift._conversion import mismatch, widened
 from tensift._dtypes import ElementType, is_opaque
 from tensift._exact import exact_array
@@ -176,6 +177,8 @@ def adapted(source: Any, name: str, kind: str, data_name: str, wanted: ElementTy
         array = in_numpy(export(source, name, kind, IN_KERNEL, None, None))
     except (BufferError, RuntimeError):
         raise TypeError(f"{name} must have the type of {data_name}, {wanted}") from None
+    if array.dtype.kind in "OT":
+        refuse_type(array, name)
     if kind == "KEYS":
         return matchable(*comparable(array, wanted, name, data_name))
     if kind == "OUT":

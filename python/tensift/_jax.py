@@ -52,6 +52,7 @@ class JaxFramework(Framework):
         # Naming a device commits a result to it, and JAX then refuses to move it to other operands.
         self.placement = self.device if data.committed else None
         if self.device.platform != "cpu":
+            self.device_id = self.device.local_hardware_id
             self.stream = self.device.get_stream_for_external_ready_events()
         # The work would run on the CPU, and write to results on the GPU.
         if self.stream is not None and data.sharding.memory_kind != "device":

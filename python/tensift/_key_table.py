@@ -3,11 +3,12 @@
 import functools
 import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar, final
 
 import numpy as np
 
 from tensift import _core, _cuda
+from tensift._columns import refuse_type
 from tensift._conversion import Flags
 from tensift._dtypes import ElementType, is_opaque, type_name
 from tensift._framework import INSPECTED, Array, NeedsDispatch
@@ -58,10 +59,12 @@ def _eager(method: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Resul
     return call
 
 
+@final  # a pickle would drop what a subclass adds
 class KeyTable:
     """A vocabulary that lasts between calls, and numbers its keys from 0 by first occurrence.
 
     `keys` are inserted in order, and set the table's type and device. They may be an empty array.
+    For strings that sets the greatest length, so start from `np.empty(0, "U32")` or the like.
     With `rows`, they are [m, k], and each row is a key. With `capacity`, the table never grows, and
     neither `insert` nor `lookup` waits for a GPU. An id never changes.
     """
@@ -70,8 +73,11 @@ class KeyTable:
 
     @_eager
     def __init__(self, keys: Array, *, rows: bool = False, capacity: int | None = None) -> None:
+        advice = "give an array, such as np.empty(0, np.int64)"
         if isinstance(keys, (*LIST_CLASSES, range)) and not (keys and leaves_of(keys)):
-            raise TypeError("KeyTable: keys is an empty list, which has no type; give an array")
+            raise TypeError(f"KeyTable: keys is an empty list, which has no type; {advice}")
+        if isinstance(keys, int | str):  # more likely meant as a capacity or a type
+            raise TypeError(f"KeyTable: keys is the single value {keys!r}; {advice}")
         gpu_arrays: dict[int, Array] = {}
         table = _core.new_table(gpu_arrays)
         self._empty = _CREATE(table, keys, rows, capacity)
@@ -100,6 +106,12 @@ class KeyTable:
     def _is_literal(self, x: object) -> bool:
         return is_literal(x) or (self._is_opaque and isinstance(x, bytes))
 
+    def _refusal(self, what: str) -> TypeError:
+        return TypeError(
+            f"KeyTable.insert: x has {what}, but the table takes only {self._type}, "
+            "the type of the keys that it was made from"
+        )
+
     def _from_literal(self, x: object, must_fit: bool) -> _Items:
         refuse_misread(x, "x")
         framework = framework_of(self._empty)
@@ -109,10 +121,7 @@ class KeyTable:
         nans = _count_nans(values) if must_fit else 0
         has_new_nans = nans and nans != _count_nans(typed(x, self._type))
         if must_fit and (is_held is not None or has_new_nans):
-            raise TypeError(
-                "KeyTable.insert: x has an item that does not fit the table, "
-                f"which takes only {self._type}"
-            )
+            raise self._refusal("an item that does not fit")
         return _Items(self._empty, uploaded(values, framework), is_held)
 
     def _to_insert(self, x: Array) -> _Items:
@@ -121,11 +130,16 @@ class KeyTable:
         if not self._is_opaque or self._has_own_type(x):
             return _Items(x)
         values = in_numpy(export(x, "x", "DATA", INSPECTED, None, None))
+        if values.dtype.kind in "OT":
+            refuse_type(values, "x")
+        if values.dtype.kind == self._empty.dtype.kind in "SU":  # each batch has its own width
+            padded, is_held = comparable(values, self._type, "x", "the table")
+            if is_held is not None:
+                raise self._refusal(f"the longer string {values[~is_held].item(0)!r}")
+            return _Items(padded)
         # To the library, days and seconds are alike.
         if values.dtype.newbyteorder("=") != self._type:
-            raise TypeError(
-                f"KeyTable.insert: x has type {values.dtype}, but the table takes only {self._type}"
-            )
+            raise self._refusal(f"type {values.dtype}")
         return _Items(values)
 
     def _to_look_up(self, x: Array) -> _Items:
@@ -146,8 +160,8 @@ class KeyTable:
     def insert(self, x: Array, *, where: Array = None, index_dtype: Any = None) -> Array:
         """Add the new items of `x`, which has the table's type, and return each item's id.
 
-        That is -1 for an item that holds a NaN, one where `where` is false, and a new one that
-        comes after the capacity is reached.
+        Strings may be of any width, so long as they fit. The id is -1 for an item that holds a NaN,
+        one where `where` is false, and a new one that comes after the capacity is reached.
         """
         x, values, _ = self._to_insert(without_arrow_scalar(x))
         return self._run(_INSERT, x, values, index_dtype, where)

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tensift import _core, _dispatch
+from tensift import _core
 from tensift._dtypes import is_opaque
 from tensift._framework import Array
 from tensift._keys import UnmatchableKeys
 
 
-def _look_up_matchable(name: str, given: dict[str, Any], reason: UnmatchableKeys) -> Array:
+def look_up_matchable(name: str, given: dict[str, Any], reason: UnmatchableKeys) -> Array:
     """Call `isin` or `index_of` with the keys that can match, each still in its place."""
     function = getattr(_core, name)
 
@@ -37,13 +37,3 @@ def _look_up_matchable(name: str, given: dict[str, Any], reason: UnmatchableKeys
     else:
         found = look_up(keys[:1]).clip(-1, -1)
     return np.asarray(found) if isinstance(found, np.generic) else found
-
-
-def dispatch(function: str, given: dict[str, Any], reason: Exception) -> Any:
-    """Take a call that the extension gives up. A framework's operator may meet such keys too."""
-    if isinstance(reason, UnmatchableKeys):
-        return _look_up_matchable(function, given, reason)
-    try:
-        return _dispatch.dispatch(function, given, reason)
-    except UnmatchableKeys as later_reason:
-        return _look_up_matchable(function, given, later_reason)

@@ -1,4 +1,4 @@
-"""The named tuples of the array API standard."""
+"""The named tuples of the array API standard. Pickles and exported programs hold these names."""
 
 from typing import NamedTuple
 

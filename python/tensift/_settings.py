@@ -6,8 +6,8 @@ from tensift import _core
 def set_num_threads(n: int) -> None:
     """Let each later call, from any thread, use up to `n` threads. No result depends on it.
 
-    Zero restores the default: TENSIFT_NUM_THREADS, or else OMP_NUM_THREADS, or else the processors
-    that the process may use.
+    Zero restores the default: TENSIFT_NUM_THREADS, or else what the process's affinity, its cgroup
+    quota and OMP_NUM_THREADS all allow.
     """
     _core.set_threads(n)
 

@@ -151,7 +151,7 @@ def _segment_reduce(a: Arguments) -> list[Result]:
 def _gather_dot(a: Arguments) -> list[Result]:
     pairs = (a.a if a.a_indices is None else a.a_indices).shape[0]
     dtype = "float32" if a.a.dtype.itemsize == 2 else a.a.dtype
-    return [((pairs, *a.a.shape[1 : 1 + a.kept_dims]), dtype)]
+    return [((pairs, *a.a.shape[1 : 1 + a.unsummed_dims]), dtype)]
 
 
 def _array_api_unique(*flags: str) -> dict[str, Any]:

@@ -13,9 +13,7 @@ from tensift import _core, _results, _torch_ops  # noqa: F401 (the import regist
 __all__: list[str] = []
 
 # The compiler then calls a function on its fake tensors, which sends it to its operator.
-_torch.compiler.allow_in_graph(
-    [getattr(_core, name) for name in _core.kernels if hasattr(_core, name)]
-)
+_torch.compiler.allow_in_graph([getattr(_core, name) for name in _core.kernels])
 # At a graph break it would otherwise compile the Python code that the extension calls.
 _trace_rules.add("tensift")
 # A stored program that returns one of these holds its name.

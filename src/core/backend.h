@@ -226,7 +226,6 @@ typedef struct SegmentReduceProblem {
     View weights;  /* [terms, heads], of the data's element or float32 */
     tsf_reduce reduce;
     bool skip;
-    bool any_order;
     Fill fill;
     int fill_width; /* the element's, or twice that if the columns are parts of complex numbers */
     Result *result; /* [segments, columns] */

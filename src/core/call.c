@@ -40,8 +40,9 @@ tsf_status tsf_call_place(Call *call, const char *name, tsf_device given) {
     const Backend *backend = tsf_backend_for(device.device_type);
     if (!backend)
         return TSF_FAIL(call, TSF_ERROR_DEVICE,
-                        "%s is on a device of type %d, for which this build has no back end", name,
-                        device.device_type);
+                        "%s is on a device of type %d, for which this build has no back end%s",
+                        name, device.device_type,
+                        device.device_type ? "" : "; the host is TSF_DEVICE_CPU");
     if (device.device_type != TSF_DEVICE_CPU && call->stream &&
         !same_device(device, call->context->stream_device))
         return TSF_FAIL(call, TSF_ERROR_VALUE, "%s is on GPU %d, but the stream is for GPU %d",

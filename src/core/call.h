@@ -4,7 +4,8 @@
  * Every back-end entry point takes the same steps:
  *   1. tsf_scratch_declare, with the most scratch that any data could need;
  *   2. look for faults in the data, and report the first with tsf_call_fault;
- *   3. tsf_results_obtain, once the results' length is known, and write them. */
+ *   3. tsf_results_obtain, once the results' length is known, and write them.
+ * The last two may swap if the results' shapes do not depend on the data. */
 #ifndef TSF_CORE_CALL_H
 #define TSF_CORE_CALL_H
 

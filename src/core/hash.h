@@ -2,7 +2,7 @@
 #ifndef TSF_CORE_HASH_H
 #define TSF_CORE_HASH_H
 
-#include "core/call.h"
+#include "core/base.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -14,7 +14,7 @@ typedef struct HashSeed {
     uint64_t multiplier;
 } HashSeed;
 
-tsf_status tsf_draw_seed(Call *call, HashSeed *seed);
+HashSeed tsf_draw_seed(void);
 
 #define GOLDEN UINT64_C(0x9e3779b97f4a7c15)
 

@@ -2,6 +2,7 @@
 #ifndef TSF_CORE_KEY_TABLE_H
 #define TSF_CORE_KEY_TABLE_H
 
+#include "core/call.h"
 #include "core/hash.h"
 
 #ifdef __cplusplus

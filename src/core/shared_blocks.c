@@ -78,7 +78,9 @@ void tsf_shared_blocks_release(void) {
     let_go();
 }
 
-void *tsf_shared_memory_take(size_t *bytes) {
+void *tsf_shared_scratch_borrow(size_t *bytes) {
+    if (!bytes)
+        return NULL;
     const ScratchBlock block = tsf_shared_block_take(*bytes, *bytes + *bytes / 8);
     if (!block.memory)
         return tsf_default_host_allocator.allocate(NULL, *bytes, HOST_DEVICE, NULL);
@@ -86,7 +88,7 @@ void *tsf_shared_memory_take(size_t *bytes) {
     return block.memory;
 }
 
-void tsf_shared_memory_give(void *memory, size_t bytes) {
+void tsf_shared_scratch_return(void *memory, size_t bytes) {
     if (memory)
         tsf_shared_block_give((ScratchBlock){memory, bytes});
 }

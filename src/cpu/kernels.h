@@ -4,6 +4,7 @@
 #define TSF_CPU_KERNELS_H
 
 #include "core/call.h"
+#include "core/hash.h"
 #include "core/reduction.h"
 #include "cpu/bits.h"
 
@@ -217,7 +218,7 @@ typedef struct Kernels {
 
 /* A hash that loses nothing, so equal hashes mean equal keys. Its high bits are the good ones. */
 TSF_INLINE uint64_t mix_key(uint64_t key) {
-    key *= UINT64_C(0x9e3779b97f4a7c15);
+    key *= GOLDEN;
     return (key ^ key >> 32) * UINT64_C(0xd1342543de82ef95);
 }
 

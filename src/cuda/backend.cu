@@ -1,12 +1,12 @@
 /* The back end's table, and what surrounds every solver: the device, the plan and the capture
  * check. */
 #include "cuda/current_device.cuh"
-#include "cuda/dedupe/lasting_table.cuh"
 #include "cuda/mailbox.cuh"
 
 namespace tsf {
 
-constexpr int THREADS_PER_MULTIPROCESSOR = 2048; /* at most; it only sizes grids */
+constexpr int THREADS_PER_MULTIPROCESSOR =
+    2048; /* at most; it sizes grids, and says what is large */
 
 /* Up to this, scratch is one allocation. A larger plan may be far above what the data needs, and
  * its call is so long that a few allocations do not show. */

@@ -46,6 +46,18 @@ ON_DEVICE int64_t thread_count() {
     return (int64_t)gridDim.x * blockDim.x;
 }
 
+/* The first index from `low` up to `high` that is not before what is sought, or else `high`. */
+template <class Index, class IsBefore>
+ON_DEVICE Index bisect(Index low, Index high, IsBefore is_before) {
+    while (low < high) {
+        const Index middle = low + (high - low) / 2;
+        const bool goes_up = is_before(middle);
+        low = goes_up ? middle + 1 : low;
+        high = goes_up ? high : middle;
+    }
+    return low;
+}
+
 /* Reads a word that other blocks change with atomics, past this multiprocessor's cache. The value
  * may be stale, so it can only spare an atomic that would change nothing. */
 template <class Number> ON_DEVICE Number peek(const Number *word) {
@@ -67,6 +79,10 @@ ON_DEVICE void raise_if_any(unsigned *flag, bool says_so) {
 
 TSF_SHARED bool is_aligned(const void *address, int bytes) {
     return ((uintptr_t)address & (uintptr_t)(bytes - 1)) == 0;
+}
+
+TSF_SHARED bool is_nan_key(Element element, uint64_t key) {
+    return is_float(element) && key == all_ones(element.width);
 }
 
 /* Whether a typed kernel can take the view as a plain array. */
@@ -138,6 +154,10 @@ ON_DEVICE int64_t load_index(const View *view, int64_t position) {
 static inline bool has_typed_indices(const View *view) {
     return view->element.width >= 4 && is_aligned(view->data, view->element.width);
 }
+
+template <class Bits, int COUNT> struct alignas(sizeof(Bits) * COUNT) Elements {
+    Bits at[COUNT];
+};
 
 /* Data moves in packs: as many neighbouring elements as one vector access can take. Returns the
  * number of elements in a pack, such that none straddles a gap in the layout. */

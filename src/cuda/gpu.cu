@@ -31,6 +31,11 @@ void set_bytes(Gpu *gpu, void *memory, int byte, int64_t count, int64_t item_byt
         check(gpu, cudaMemsetAsync(memory, byte, (size_t)(count * item_bytes), gpu->stream));
 }
 
+void copy_bytes(Gpu *gpu, void *to, const void *from, int64_t bytes) {
+    if (is_live(gpu) && bytes > 0)
+        check(gpu, cudaMemcpyAsync(to, from, (size_t)bytes, cudaMemcpyDeviceToDevice, gpu->stream));
+}
+
 Checkpoint checkpoint(const Gpu *gpu) {
     return {tsf_scratch_mark(gpu->call), gpu->planned_bytes};
 }

@@ -69,6 +69,7 @@ template <class Item> Item *take(Gpu *gpu, int64_t count) {
 }
 
 void set_bytes(Gpu *gpu, void *memory, int byte, int64_t count, int64_t item_bytes);
+void copy_bytes(Gpu *gpu, void *to, const void *from, int64_t bytes);
 
 template <class Item> Item *take_filled(Gpu *gpu, int64_t count, int byte) {
     Item *items = take<Item>(gpu, count);
@@ -131,6 +132,13 @@ void launch(Gpu *gpu, void (*kernel)(Parameters...), int64_t threads,
     launch_blocks(gpu, kernel, blocks, BLOCK, arguments...);
 }
 
+/* The same with no more blocks than run at once, for a kernel that may find nothing to do. */
+template <class... Parameters, class... Arguments>
+void launch_one_wave(Gpu *gpu, void (*kernel)(Parameters...), int64_t threads,
+                     const Arguments &...arguments) {
+    launch(gpu, kernel, min_i64(threads, gpu->resident_blocks * BLOCK), arguments...);
+}
+
 /* For a kernel that does not loop: each thread takes one batch of the items. */
 template <class... Parameters, class... Arguments>
 void launch_batches(Gpu *gpu, void (*kernel)(Parameters...), uint32_t items,
@@ -154,6 +162,9 @@ void solve_padded(Gpu *gpu, const PaddedProblem *problem);
 void solve_segments(Gpu *gpu, const SegmentsProblem *problem);
 void solve_set_size(Gpu *gpu, const SetSizeProblem *problem);
 void solve_lookup(Gpu *gpu, const LookupProblem *problem);
+void solve_table_insert(Gpu *gpu, const TableInsertProblem *problem);
+void solve_table_lookup(Gpu *gpu, const TableLookupProblem *problem);
+void solve_table_read(Gpu *gpu, const TableReadProblem *problem);
 void solve_scatter(Gpu *gpu, const ScatterProblem *problem);
 void solve_gather(Gpu *gpu, const GatherProblem *problem);
 void solve_group(Gpu *gpu, const GroupProblem *problem);

@@ -70,6 +70,15 @@ void close_mailbox(Gpu *gpu) {
     is_taken[reinterpret_cast<Box *>(gpu->mailbox.on_host) - boxes()] = false;
 }
 
+static __global__ void copy_number(const int64_t *number, int64_t *mailed) {
+    if (thread_index() == 0)
+        *mailed = *number;
+}
+
+void mail_number(Gpu *gpu, const int64_t *number, int64_t *mailed) {
+    launch(gpu, copy_number, 1, number, mailed);
+}
+
 Mail await_mail(Gpu *gpu, const char *remedy) {
     Mailbox *mailbox = &gpu->mailbox;
     Mail copy = {};

@@ -38,8 +38,11 @@ template <class Field> Field *mail_address(Gpu *gpu, Field Mail::*field) {
     return &(gpu->mailbox.on_device->*field);
 }
 
-/* The only place where the back end waits. `remedy` says how a caller can avoid that. Gives zeros
- * unless the call is live. */
+/* For a number that is on the device already. `mailed` comes from mail_address. */
+void mail_number(Gpu *gpu, const int64_t *number, int64_t *mailed);
+
+/* The only place where a call that succeeds waits. `remedy` says how a caller can avoid that. Gives
+ * zeros unless the call is live. */
 Mail await_mail(Gpu *gpu, const char *remedy);
 
 } // namespace tsf

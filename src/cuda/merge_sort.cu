@@ -58,14 +58,8 @@ static __global__ void merge_neighbours(BY_VALUE Merging<Key> job, uint32_t run)
         const Key key = keys[i];
         const uint32_t own = i & ~(run - 1);
         const uint32_t other = own ^ run;
-        uint32_t low = other;
-        for (uint32_t high = min(other + run, count); low < high;) {
-            const uint32_t middle = (low + high) / 2;
-            if (keys[middle] < key)
-                low = middle + 1;
-            else
-                high = middle;
-        }
+        const uint32_t low =
+            bisect(other, min(other + run, count), [&](uint32_t at) { return keys[at] < key; });
         const uint32_t place = min(own, other) + (i - own) + (low - other);
         job.keys[1 - from][place] = key;
         job.values[1 - from][place] = job.values[from][i];
@@ -86,8 +80,7 @@ void merge_sort(Gpu *gpu, const Pairs<Key, uint32_t> *pairs, const int64_t *coun
         min_i64(divide_up(job.most, FIRST_RUN), gpu->resident_blocks * BLOCK / LARGEST_BLOCK),
         LARGEST_BLOCK, job);
     for (int64_t run = FIRST_RUN; run < job.most; run *= 2)
-        launch(gpu, merge_neighbours<Key>, min_i64(job.most, gpu->resident_blocks * BLOCK), job,
-               (uint32_t)run);
+        launch_one_wave(gpu, merge_neighbours<Key>, job.most, job, (uint32_t)run);
 }
 
 template void merge_sort(Gpu *, const Pairs<uint32_t, uint32_t> *, const int64_t *, const bool *);

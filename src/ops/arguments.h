@@ -37,6 +37,10 @@ tsf_status tsf_read_input(Call *call, const char *name, const tsf_tensor *tensor
 tsf_status tsf_describe(Call *call, const char *name, const tsf_tensor *tensor, Accepted accepted,
                         View *view);
 
+/* An optional bool for each item. `shape` is the items'. */
+tsf_status tsf_read_where(Call *call, const tsf_tensor *tensor, const Shape *shape, bool *is_given,
+                          View *view);
+
 /* Makes a negative axis count from the end. */
 tsf_status tsf_read_axis(Call *call, int64_t given, const Input *input, int *axis);
 
@@ -48,10 +52,14 @@ tsf_status tsf_check_range(Call *call, const char *name, int64_t value, int64_t 
 tsf_status tsf_read_skip(Call *call, int32_t out_of_range, bool *skip);
 tsf_status tsf_read_reduce(Call *call, int32_t given, const Input *terms, tsf_reduce *reduce);
 tsf_status tsf_check_reserved(Call *call, int32_t reserved);
+/* Catches a bare number, which C puts in the first field. Options of 0.1.0 cannot be refused so. */
+tsf_status tsf_check_optional(Call *call, const char *name, tsf_optional option);
 tsf_status tsf_check_rank(Call *call, const Input *input, int rank);
 tsf_status tsf_check_has_axis(Call *call, const Input *input);
 tsf_status tsf_check_shape(Call *call, const char *name, const Layout *layout, const Shape *shape);
 tsf_status tsf_check_type(Call *call, const char *name, tsf_dtype type, tsf_dtype expected);
+
+/* messages.c */
 
 Text tsf_shape_text(const int64_t *dims, int rank);
 

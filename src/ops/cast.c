@@ -31,7 +31,7 @@ tsf_status tsf_check_cast(Call *call, const Input *from, const Input *to) {
     if (source.count <= target.count && holds_every_value(target.element, source.element))
         return TSF_OK;
     return TSF_FAIL(call, TSF_ERROR_TYPE,
-                    "%s has type %s, but must have type %s, or one whose every value that holds: "
+                    "%s has type %s, but must have type %s, or one that casts to it exactly: "
                     "convert it first",
                     from->name, tsf_type_name(from->type).text, tsf_type_name(to->type).text);
 }

@@ -67,7 +67,7 @@ static tsf_status count_nonzero(Call *call, const tsf_tensor *tensor,
     for (int axis = 0; axis < x->view.layout.rank; axis++) {
         if (!(counted >> axis & 1))
             shape_append(&shape, x->view.layout.shape[axis]);
-        else if (options.keep_dims)
+        else if (options.keepdims)
             shape_append(&shape, 1);
     }
     TSF_TRY(tsf_add_index_result(call, "total", total, problem.length, &shape, &problem.total));

@@ -1,5 +1,3 @@
-#include <stdio.h>
-
 #include "ops/arguments.h"
 
 tsf_status tsf_read_options(Call *call, void *copy, size_t size, const void *options) {
@@ -131,6 +129,17 @@ tsf_status tsf_read_input(Call *call, const char *name, const tsf_tensor *tensor
     return TSF_OK;
 }
 
+tsf_status tsf_read_where(Call *call, const tsf_tensor *tensor, const Shape *shape, bool *is_given,
+                          View *view) {
+    *is_given = tensor != NULL;
+    if (!tensor)
+        return TSF_OK;
+    const Input *where = NULL;
+    TSF_TRY(tsf_read_input(call, "where", tensor, ACCEPT_BOOLS, &where));
+    tsf_view_collapse(view, &where->view);
+    return tsf_check_shape(call, "where", &where->view.layout, shape);
+}
+
 tsf_status tsf_read_axis(Call *call, int64_t given, const Input *input, int *axis) {
     const int rank = input->view.layout.rank;
     if (given < -rank || given >= rank)
@@ -205,6 +214,14 @@ tsf_status tsf_check_reserved(Call *call, int32_t reserved) {
     return TSF_FAIL(call, TSF_ERROR_VALUE, "the reserved option is %d, but must be 0", reserved);
 }
 
+tsf_status tsf_check_optional(Call *call, const char *name, tsf_optional option) {
+    if (option.is_set == 0 || option.is_set == 1 || option.value != 0)
+        return TSF_OK;
+    return TSF_FAIL(call, TSF_ERROR_VALUE,
+                    "%s has the is_set %" PRId64 " and no value: set it with tsf_some(%" PRId64 ")",
+                    name, option.is_set, option.is_set);
+}
+
 tsf_status tsf_check_rank(Call *call, const Input *input, int rank) {
     const Layout *layout = &input->view.layout;
     if (layout->rank == rank)
@@ -233,44 +250,4 @@ tsf_status tsf_check_type(Call *call, const char *name, tsf_dtype type, tsf_dtyp
         return TSF_OK;
     return TSF_FAIL(call, TSF_ERROR_TYPE, "%s has type %s, but must have type %s", name,
                     tsf_type_name(type).text, tsf_type_name(expected).text);
-}
-
-Text tsf_shape_text(const int64_t *dims, int rank) {
-    enum { ROOM_FOR_ONE_MORE = sizeof ", -9223372036854775808, ...)" };
-    Text shape = {"("};
-    size_t length = 1;
-    int axis = 0;
-    for (; axis < rank && length + ROOM_FOR_ONE_MORE <= sizeof shape.text; axis++)
-        length += (size_t)snprintf(shape.text + length, sizeof shape.text - length, "%s%" PRId64,
-                                   axis > 0 ? ", " : "", dims[axis]);
-    const char *ending = rank == 1 ? ",)" : ")";
-    (void)snprintf(shape.text + length, sizeof shape.text - length, "%s",
-                   axis < rank ? ", ...)" : ending);
-    return shape;
-}
-
-Text tsf_fault_value_text(const Call *call, const Input *input) {
-    Text value;
-    if (input->view.element.kind == KIND_UNSIGNED)
-        (void)snprintf(value.text, sizeof value.text, "%" PRIu64, (uint64_t)call->fault.value);
-    else
-        (void)snprintf(value.text, sizeof value.text, "%" PRId64, call->fault.value);
-    return value;
-}
-
-void tsf_explain_index(Call *call, const Input *indices, int64_t length, const char *things) {
-    tsf_call_explain(call,
-                     "%s has %s at position %" PRId64 ", which is out of range for %" PRId64 " %s",
-                     indices->name, tsf_fault_value_text(call, indices).text, call->fault.position,
-                     length, things);
-}
-
-void tsf_explain_offset(Call *call, const Input *offsets, int64_t length, const char *things) {
-    if (call->fault.kind == TSF_FAULT_OUT_OF_RANGE)
-        tsf_explain_index(call, offsets, length, things);
-    else
-        tsf_call_explain(call,
-                         "offsets has %s at position %" PRId64
-                         ", which is out of order: offsets must not fall",
-                         tsf_fault_value_text(call, offsets).text, call->fault.position);
 }

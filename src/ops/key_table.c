@@ -36,6 +36,7 @@ static tsf_status read_table_options(Call *call, const tsf_key_table_options *gi
                                      tsf_key_table_options *options) {
     TSF_TRY(tsf_read_options(call, options, sizeof *options, given));
     TSF_TRY(tsf_check_reserved(call, options->reserved));
+    TSF_TRY(tsf_check_optional(call, "capacity", options->capacity));
     if (options->capacity.is_set && options->capacity.value < 0)
         return TSF_FAIL(call, TSF_ERROR_VALUE, "capacity is %" PRId64 ", but must not be negative",
                         options->capacity.value);
@@ -66,7 +67,7 @@ static tsf_status create(Call *call, const tsf_tensor *tensor, const tsf_key_tab
     table.index.element = problem.x.element;
     table.index.parts = problem.x.inner.count;
     tsf_key_table_place(call, options.allocator, &table);
-    TSF_TRY(tsf_draw_seed(call, &table.index.seed));
+    table.index.seed = tsf_draw_seed();
 
     tsf_status status = call->backend->table_insert(call, &problem);
     if (status == TSF_OK && !call->is_query)
@@ -85,13 +86,7 @@ static tsf_status insert(Call *call, tsf_key_table *table, const tsf_tensor *x,
     TSF_TRY(tsf_check_reserved(call, options.reserved));
     TSF_TRY(read_items(call, table, x, false, &problem.x, &shape));
     problem.table = table;
-    problem.has_where = options.where != NULL;
-    if (problem.has_where) {
-        const Input *where = NULL;
-        TSF_TRY(tsf_read_input(call, "where", options.where, ACCEPT_BOOLS, &where));
-        TSF_TRY(tsf_check_shape(call, "where", &where->view.layout, &shape));
-        tsf_view_collapse(&problem.where, &where->view);
-    }
+    TSF_TRY(tsf_read_where(call, options.where, &shape, &problem.has_where, &problem.where));
     TSF_TRY(tsf_add_index_result(call, "ids", ids, largest_id(table, problem.x.along.count), &shape,
                                  &problem.ids));
     TSF_TRY(tsf_settle_results(call, options.index_dtype));

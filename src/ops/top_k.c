@@ -9,6 +9,7 @@ static tsf_status top_k(Call *call, const tsf_tensor *tensor, int64_t k,
     int axis = 0;
     TSF_TRY(tsf_read_options(call, &options, sizeof options, given));
     TSF_TRY(tsf_read_input(call, "x", tensor, ACCEPT_REALS, &x));
+    TSF_TRY(tsf_check_optional(call, "axis", options.axis));
     TSF_TRY(tsf_read_axis(call, options.axis.is_set ? options.axis.value : -1, x, &axis));
     const Layout *layout = &x->view.layout;
     TSF_TRY(tsf_check_range(call, "k", k, 0, layout->shape[axis]));

@@ -3,17 +3,6 @@
 #include "ops/parts.h"
 #include "ops/scalar.h"
 
-static tsf_status read_where(Call *call, UniqueProblem *problem, const tsf_tensor *tensor,
-                             const Shape *item_shape) {
-    problem->has_where = tensor != NULL;
-    if (!tensor)
-        return TSF_OK;
-    const Input *where = NULL;
-    TSF_TRY(tsf_read_input(call, "where", tensor, ACCEPT_BOOLS, &where));
-    tsf_view_collapse(&problem->where, &where->view);
-    return tsf_check_shape(call, "where", &where->view.layout, item_shape);
-}
-
 static tsf_status unique(Call *call, const tsf_tensor *tensor, const tsf_unique_options *given,
                          tsf_output values, tsf_output index, tsf_output inverse, tsf_output counts,
                          tsf_output total) {
@@ -35,7 +24,7 @@ static tsf_status unique(Call *call, const tsf_tensor *tensor, const tsf_unique_
 
     const int64_t items = problem.items.along.count;
     shape_extend(shape_scalar(&shape), &x->view.layout, begin, end);
-    TSF_TRY(read_where(call, &problem, options.where, &shape));
+    TSF_TRY(tsf_read_where(call, options.where, &shape, &problem.has_where, &problem.where));
     TSF_TRY(tsf_add_index_result(call, "inverse", inverse, items - 1, &shape, &problem.inverse));
     shape_opened(&shape, &x->view.layout, begin, end);
     TSF_TRY(tsf_add_result(call, "values", values, x->type, &shape, &problem.values));

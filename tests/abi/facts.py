@@ -19,6 +19,7 @@ HERE = Path(__file__).parent
 HEADER = HERE.parents[1] / "include/tensift.h"
 C_RECORD, PYTHON_RECORD = HERE / "c.txt", HERE / "python.txt"
 MODULES = "tensift", "tensift.dask", "tensift.jax", "tensift.onnx", "tensift.torch"
+ARRAY_API_TUPLES = "unique_all", "unique_counts", "unique_inverse"
 
 
 def run(*command: str | Path, stdin: str = "") -> str:
@@ -122,9 +123,14 @@ def python_facts() -> set[str]:
     for module in map(importlib.import_module, MODULES):
         for name in module.__all__:
             facts.update(function_facts(f"{module.__name__}.{name}", getattr(module, name)))
-    for name in "unique_all", "unique_counts", "unique_inverse":
-        facts.add(f"tensift.{name} returns ({', '.join(getattr(tensift, name)([0])._fields)})")
-    facts.add(f"tensift.top_k returns ({', '.join(tensift.top_k([0], 1)._fields)})")
+    results = {name: getattr(tensift, name)([0]) for name in ARRAY_API_TUPLES}
+    for name, result in (results | {"top_k": tensift.top_k([0], 1)}).items():
+        facts.add(f"tensift.{name} returns ({', '.join(result._fields)})")
+        kind = type(result)
+        facts.add(f"tensift.{name}'s result is stored as {kind.__module__}.{kind.__name__}")
+    with tensift.patch("numpy") as calls:
+        for name in "taken", "left":
+            facts.add(f"tensift.patch gives {name}, a {type(getattr(calls, name)).__name__}")
     table = tensift.KeyTable([0])
     for name in [*(name for name in dir(table) if not name.startswith("_")), "__len__"]:
         facts.update(function_facts(f"tensift.KeyTable.{name}", getattr(table, name)))

@@ -1,7 +1,8 @@
 /* How the back end uses the CUDA runtime: devices, waits, allocators, and calls that fail. */
 #include "cuda_device.h"
 #include "emulation.h"
-#include "harness/cases.h"
+#include "harness/key_table.h"
+#include "samples.h"
 
 /* Fails each runtime call in turn, until a run is too short to reach the failure. */
 static void check_failures(tsf_context *context, const Case *call, Choices *choices) {
@@ -28,6 +29,37 @@ static void check_failures(tsf_context *context, const Case *call, Choices *choi
 
 TEST(cuda_runtime_failures_are_reported_and_leave_nothing_behind) {
     for_each_family(40, 2000, check_failures);
+}
+
+static void check_failed_inserts(Shape shape) {
+    const bool rows = shape.rank == 2;
+    const Array batch = whole_numbers(INT64, shape, 0, 1000);
+    const Array first = items_between(&batch, rows, 0, 10);
+    tsf_context *context = create_cuda_context(0);
+    Placed x;
+    place(&x, &batch, CONTIGUOUS, NULL);
+    for (int64_t failing = 0, remaining = -1; remaining < 0; failing++) {
+        ModelTable model = {.options = {.rows = rows}};
+        CHECK_OK(context, model_create(context, &model, &first, NULL));
+        emulated_gpus.calls_until_failure = failing;
+        const tsf_status status =
+            tsf_key_table_insert(context, model.table, &x.tensor, NULL, tsf_output_none());
+        remaining = emulated_gpus.calls_until_failure;
+        emulated_gpus.calls_until_failure = -1;
+        if (status == TSF_OK)
+            (void)model_add(&model, &batch, NULL);
+        CHECK_OK(context, model_look_up(context, &model, &batch, NULL));
+        CHECK_OK(context, model_insert(context, &model, &batch, NULL, NULL));
+        model_check_keys(context, &model, NULL);
+        tsf_key_table_destroy(context, model.table);
+    }
+    release_placed(&x);
+    tsf_context_destroy(context);
+}
+
+TEST(cuda_runtime_failures_leave_a_growing_key_table_as_it_was) {
+    check_failed_inserts(vector_shape(100));
+    check_failed_inserts(matrix(100, 2));
 }
 
 static void check_waits(tsf_context *context, const Case *call, Choices *choices) {

@@ -106,13 +106,14 @@ TEST(generated_paths_of_dot_products) {
     for (size_t i = 0; i < COUNT_OF(types) * COUNT_OF(lengths); i++) {
         const tsf_dtype type = types[i % COUNT_OF(types)];
         const Shape shape = shape_append(matrix(37, 2), lengths[i / COUNT_OF(types)]);
-        check_plain(&(Case){.op = OP_GATHER_DOT,
-                            .inputs = {inexact_terms(type, shape),
-                                       {.bytes = NULL},
-                                       inexact_terms(type, shape),
-                                       whole_numbers(INT64, vector_shape(37), -1, 36)},
-                            .settings = {.kept_dims = 1, .out_of_range = TSF_OUT_OF_RANGE_SKIP}},
-                    USUAL, ALL_OUTPUTS);
+        check_plain(
+            &(Case){.op = OP_GATHER_DOT,
+                    .inputs = {inexact_terms(type, shape),
+                               {.bytes = NULL},
+                               inexact_terms(type, shape),
+                               whole_numbers(INT64, vector_shape(37), -1, 36)},
+                    .settings = {.unsummed_dims = 1, .out_of_range = TSF_OUT_OF_RANGE_SKIP}},
+            USUAL, ALL_OUTPUTS);
     }
 }
 

@@ -119,8 +119,17 @@ def test_count_nonzero_is_numpys(axis, keepdims):
 def test_top_k_takes_its_first_two_by_position_only():
     values, indices = best = tensift.top_k([3, 1, 2], 2, mode="smallest")
     assert (best.values is values, values.tolist(), indices.tolist()) == (True, [1, 2], [1, 2])
-    with pytest.raises(TypeError, match="unexpected keyword argument 'k'"):
+    with pytest.raises(TypeError, match=r"argument 'k'; the signature is top_k\(x, k, /, .*\)$"):
         tensift.top_k([3, 1, 2], k=2)
+
+
+@pytest.mark.parametrize("take", [tensift.take, tensift.take_along_axis])
+def test_a_take_calls_its_data_x(take):
+    x = np.arange(2)
+    with pytest.raises(ValueError, match=r"axis is 5, but x has rank 1$"):
+        take(x, [0], axis=5)
+    with pytest.raises(ValueError, match="out overlaps x"):
+        take(x, [0, 0], out=x)
 
 
 @pytest.mark.parametrize("reduce", [None, "add", "max"])

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+import torch
 from compare import assert_same
 from jax_calls import CALLS, NAMES, calls
 
@@ -163,6 +164,19 @@ def test_scatter_writes_to_a_donated_base():
 def test_refused_while_tracing(program, error, message):
     with pytest.raises(error, match=f"^{message}"):
         jax.eval_shape(program, np.int32([0, 1, 2]))
+
+
+def test_numpys_doubles_are_narrowed_to_match_a_tracer():
+    sums = jax.jit(lambda w: tensift.segment_reduce(np.ones(3), [0, 1, 0], 2, weights=w))
+    assert sums(jnp.array([1.0, 2.0, 4.0])).tolist() == [5, 2]
+    write = jax.jit(lambda base: tensift.scatter(base, [1], np.array([0.1])))
+    assert write(jnp.zeros(2)).tolist() == [0, np.float32(0.1)]
+
+
+def test_a_tracer_cannot_enter_pytorchs_autograd():
+    x = torch.ones(3, requires_grad=True)
+    with pytest.raises(TypeError, match=r"^gather: indices .* traced by another framework"):
+        jax.jit(lambda i: tensift.gather(x, i))(jnp.arange(2))
 
 
 def test_error_in_the_data_is_jaxs_runtime_error():

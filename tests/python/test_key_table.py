@@ -190,7 +190,26 @@ def test_a_longer_string_is_never_cut_short():
     with pytest.raises(TypeError, match="takes only <U3"):
         table.insert(["abcd"])
     assert KeyTable([b"ab"]).insert(b"c").tolist() == 1
+    with pytest.raises(TypeError, match="longer string 'abcd', but the table takes only <U3"):
+        table.insert(np.array(["g", "abcd"]))
     assert table.keys().tolist() == ["abc", "d", "ef"]
+
+
+@pytest.mark.parametrize("dtype", ["U1", ">U2", "U9"])
+def test_a_batch_of_strings_has_a_width_of_its_own(dtype):
+    table = KeyTable(["abc", "d"])
+    assert table.insert(np.array(["e", "d", ""], dtype)).tolist() == [2, 1, 3]
+    assert_array_equal(table.keys(), np.array(["abc", "d", "e", ""]), strict=True)
+    with pytest.raises(TypeError, match=r"type \|S1, but the table takes only <U3"):
+        table.insert(np.array([b"d"]))
+
+
+@pytest.mark.parametrize("method", ["insert", "lookup"])
+def test_the_advice_for_a_column_of_strings_works(method):
+    call, x = getattr(KeyTable(["abc", "d"]), method), pd.Series(["d", "d"])
+    with pytest.raises(TypeError, match=r"give np.asarray\(x\).astype\(str\)"):
+        call(x)
+    assert call(np.asarray(x).astype(str)).tolist() == [1, 1]
 
 
 @pytest.mark.parametrize(
@@ -198,6 +217,8 @@ def test_a_longer_string_is_never_cut_short():
     [
         (lambda _: KeyTable([]), TypeError, "empty list"),
         (lambda _: KeyTable([[]], rows=True), TypeError, "empty list"),
+        (lambda _: KeyTable(1000), TypeError, "single value 1000"),
+        (lambda _: KeyTable("int64"), TypeError, "single value 'int64'"),
         (lambda _: KeyTable([1, 2, 1], capacity=1), ValueError, "2 distinct keys"),
         (lambda _: KeyTable([1], capacity=-1), ValueError, "negative"),
         (lambda _: KeyTable([1], capacity=2**60), MemoryError, "out of memory"),

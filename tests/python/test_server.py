@@ -97,7 +97,7 @@ def test_a_large_result_can_be_resized(length):
 ON_TENSORS = """
 import threading, torch
 def threads(): return len(os.listdir("/proc/self/task"))
-def count(): assert tensift.count_nonzero(x) == len(x)
+def count(): assert tensift.count_nonzero(x) == tensift.count_nonzero(x) == len(x)  # first, and later
 torch.set_num_threads(3)
 x = torch.ones(1 << 24) + 1
 """

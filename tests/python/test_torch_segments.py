@@ -232,11 +232,11 @@ def test_a_sum_keeps_only_what_its_gradient_reads():
 
 def test_gather_dot_has_gradients_of_its_own():
     def dot(a, b):
-        return torch.ops.tensift.gather_dot(a, None, b, tensor([1, 5, 1]), 1, "skip")
+        return torch.ops.tensift.gather_dot(a, b, None, tensor([1, 5, 1]), 1, "skip")
 
     inputs = leaves((3, 2, 4), (2, 2, 4))
     assert gradcheck(dot, inputs, check_forward_ad=True, check_batched_grad=True)
-    torch.library.opcheck(torch.ops.tensift.gather_dot, (inputs[0], None, inputs[0] * 2))
+    torch.library.opcheck(torch.ops.tensift.gather_dot, (inputs[0], inputs[0] * 2))
     assert "gather_dot" in _core.kernels and not hasattr(tensift, "gather_dot")
 
 

@@ -1,6 +1,7 @@
 """The operators of torch.library, and the ordinary functions under torch.compile and export."""
 
 import io
+import json
 import random
 import subprocess
 import sys
@@ -108,6 +109,22 @@ def test_export(name):
     torch.export.save(program, stored)
     loaded, x = torch.export.load(stored).module(), sample(1)
     assert_close(with_gradient(loaded, x), with_gradient(CALLS[name], x))
+
+
+@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
+def test_a_program_exported_with_a_release_gives_what_that_did(version):
+    """Each calls the operators that its release added, and holds the results and the gradient."""
+    path, extra = Path(__file__).with_name("stored") / f"program_{version}.pt2", {"record.json": ""}
+    program = torch.export.load(path, extra_files=extra).module()
+    record = json.loads(extra["record.json"])
+    assert record["version"] == version
+    results = with_gradient(
+        program, torch.tensor(record["x"], dtype=torch.float64).requires_grad_()
+    )
+    for result, (dtype, values) in zip(results, record["results"], strict=True):
+        assert str(result.dtype) == dtype
+        # The loss takes PyTorch's cosines, whose last bit depends on the processor.
+        assert_close(result, torch.tensor(values, dtype=result.dtype), rtol=1e-12, atol=1e-12)
 
 
 def test_a_stored_program_returns_named_tuples():

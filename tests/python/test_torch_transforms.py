@@ -100,6 +100,17 @@ def test_vmap_refuses_lengths_that_depend_on_the_item(name):
         torch.vmap(CALLS[name])(samples())
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bool])
+@pytest.mark.parametrize("name", ["ids", "indices"])
+def test_vmap_does_not_round_ids(name, dtype):
+    def reduce(numbers):
+        lists = {"ids": tensor([0, 1]), "indices": tensor([0, 1]), name: numbers}
+        return tensift.segment_reduce(torch.ones(2), num_segments=2, **lists)
+
+    with pytest.raises(TypeError, match=f"{name} has type .*, but must be an integer"):
+        torch.vmap(reduce)(torch.ones(3, 2, dtype=dtype))
+
+
 @pytest.mark.parametrize("name", MAKERS)
 @np.errstate(all="ignore")
 def test_vmap_of_generated_calls(name):

@@ -2,6 +2,7 @@
 
 arguments.py    checks a call, and sorts its arguments into operands and options
 custom_call.py  runs a function as a custom call of XLA, which `jit` and `vmap` understand
+addressing.py   turns a scatter's or a gather's indices into rows
 models.py       has a model of each function, whose derivative JAX takes for the function's
 reductions.py   has those of the scatters and `segment_reduce`
 rows.py         has the primitive that the models are made of

@@ -1,7 +1,5 @@
 """Sorts a call's arguments into JAX arrays and plain Python options."""
 
-import functools
-import inspect
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -12,12 +10,11 @@ import numpy as np
 from tensift import _core
 from tensift._framework import Array
 from tensift._jax import narrowed
-from tensift._jax_ops.custom_call import kind_of, planned, takes_array
+from tensift._jax_ops.custom_call import planned, takes_array
 from tensift._keys import matchable
 from tensift._scalars import dimensions
+from tensift._signatures import defaults, kind_of
 
-# These take axis=None for a flat array, which costs XLA nothing.
-_FLATTENED = {"gather": "data", "take": "x", "take_along_axis": "x"}
 # How the names begin of the functions that compare their data.
 _COMPARING = ("isin", "index_of", "set_size", "top_k", "unique")
 # An operand that must fit another one's type.
@@ -39,12 +36,6 @@ _PLAIN: dict[str, Callable[[Any], Any]] = {
 }
 
 
-@functools.cache
-def _defaults(function: str) -> dict[str, Any]:
-    parameters = inspect.signature(_core.kernels[function]).parameters
-    return {name: parameter.default for name, parameter in parameters.items()}
-
-
 def _refuse_what_cannot_be_traced(function: str, given: dict[str, Any]) -> None:
     for name, value in given.items():
         if name in ("out", "inplace") and (name == "out" or value):
@@ -53,7 +44,7 @@ def _refuse_what_cannot_be_traced(function: str, given: dict[str, Any]) -> None:
             if not takes_array(function, name):
                 raise TypeError(
                     f"{function}: {name} is traced, but must be a constant; "
-                    "give a Python value, through jit's static_argnames if it is an argument"
+                    "give a Python value, through jit's static_argnums if it is an argument"
                 )
             if not isinstance(value, jax.Array):
                 raise TypeError(f"{function}: {name} is a list of tracers; give it to jnp.asarray")
@@ -71,6 +62,21 @@ def _without_weak_types(given: dict[str, Any]) -> dict[str, Any]:
             if jax.numpy.result_type(dtype, value) == dtype:
                 typed[name] = value.astype(dtype)
     return typed
+
+
+def _is_moved(function: str, name: str) -> bool:
+    """What is moved is rounded, as jit's arguments are. What is only compared must stay as it is."""
+    kind = kind_of(function, name)
+    return kind in ("UPDATES", "PAD") or (kind == "DATA" and not function.startswith(_COMPARING))
+
+
+def _with_narrow_floats(function: str, given: dict[str, Any]) -> dict[str, Any]:
+    """Without x64, no tracer could match the type of NumPy's doubles."""
+    return given | {
+        name: narrowed(value, f"{function}: {name}", may_round=True)
+        for name, value in given.items()
+        if type(value) is np.ndarray and value.dtype.kind in "fc" and _is_moved(function, name)
+    }
 
 
 def _keys_of_type(keys: Array, dtype: Any) -> Array:
@@ -92,12 +98,9 @@ def _as_jax_array(function: str, name: str, value: Any, source: Any, x: Array) -
     array = source if isinstance(source, np.ndarray) else np.from_dlpack(value)
     if name == "keys" and array.dtype != jax.dtypes.canonicalize_dtype(array.dtype):
         array = _keys_of_type(array, x.dtype)
-    # What is moved is rounded, as jit's arguments are. What is only compared must stay as it is.
-    kind = kind_of(function, name)
-    is_moved = kind in ("UPDATES", "PAD") or (
-        kind == "DATA" and not function.startswith(_COMPARING)
+    return jax.numpy.asarray(
+        narrowed(array, f"{function}: {name}", may_round=_is_moved(function, name))
     )
-    return jax.numpy.asarray(narrowed(array, f"{function}: {name}", may_round=is_moved))
 
 
 def operands_and_options(
@@ -105,16 +108,15 @@ def operands_and_options(
 ) -> tuple[dict[str, Array], dict[str, Any]]:
     """Check the call as an eager one is checked. The options include all the defaults."""
     _refuse_what_cannot_be_traced(function, given)
-    given = _without_weak_types(given)
+    given = _without_weak_types(_with_narrow_floats(function, given))
     operands: dict[str, Array] = {}
     for name, source in planned(function, given)[1].items():
         operands[name] = _as_jax_array(function, name, given[name], source, operands.get("x"))
     options = {
         name: None if value is None else _PLAIN.get(kind_of(function, name), lambda v: v)(value)
-        for name, value in (_defaults(function) | given).items()
+        for name, value in (defaults(function) | given).items()
         if name not in operands
     }
-    if function in _FLATTENED and options["axis"] is None:
-        operands[_FLATTENED[function]] = operands[_FLATTENED[function]].reshape(-1)
-        options["axis"] = 0
+    if function == "take" and options["axis"] is None:
+        options["axis"] = 0  # the extension has flattened x
     return operands, options

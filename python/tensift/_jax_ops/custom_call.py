@@ -12,16 +12,13 @@ from tensift._dtypes import type_name
 from tensift._framework import Array
 from tensift._jax import has_int64
 from tensift._shapes import result_shapes
+from tensift._signatures import kind_of
 
 _TARGET = "tensift"
 _ARRAY_KINDS = ("DATA", "UPDATES", "KEYS", "PAD", "INDICES", "MASK", "BOOLS")
 
 for _platform, _handler in _core.xla_handlers.items():
     jax.ffi.register_ffi_target(_TARGET, _handler, platform=_platform)
-
-
-def kind_of(function: str, name: str) -> str:
-    return _core.parameter_kinds.get(f"{function}.{name}") or _core.parameter_kinds[name]
 
 
 def takes_array(function: str, name: str) -> bool:

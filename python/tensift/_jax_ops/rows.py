@@ -73,8 +73,10 @@ def weighted(terms: Array, weights: Array) -> Array:
 def _compute(*arrays: Array, names: Sequence[str], result: str, shape: Shape, dtype: Any) -> Array:
     given: Any = dict(zip(names, map(jnp.asarray, arrays), strict=True))
     if result == "weights":
-        pairs = given["left"], given.get("left_rows"), given["right"], given.get("right_rows")
-        dots = _core.kernels["gather_dot"](*pairs, kept_dims=len(shape) - 1, out_of_range="skip")
+        pairs = given["left"], given["right"], given.get("left_rows"), given.get("right_rows")
+        dots = _core.kernels["gather_dot"](
+            *pairs, unsummed_dims=len(shape) - 1, out_of_range="skip"
+        )
         return dots.astype(dtype)
 
     other = "right" if result == "left" else "left"

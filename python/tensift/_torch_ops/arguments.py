@@ -12,12 +12,13 @@ import torch
 from numpy.typing import NDArray
 
 from tensift._dtypes import type_name
-from tensift._framework import INSPECTED, TESTED, Array
+from tensift._framework import INSPECTED, TESTED, Array, NeedsDispatch
 from tensift._interop import export, from_literal
 from tensift._literals import is_literal
 from tensift._scalars import dimensions, is_scalar, plain_scalar
+from tensift._signatures import defaults
 from tensift._torch import TorchFramework
-from tensift._torch_ops.schemas import KINDS, defaults, types
+from tensift._torch_ops.schemas import KINDS, types
 
 _SYMBOLS = (torch.SymInt, torch.SymFloat)
 
@@ -106,7 +107,10 @@ def _tensor(name: str, value: Any, data: Array, use: int = INSPECTED) -> Array:
     if is_literal(value) or isinstance(value, _SYMBOLS):
         return _of_literal(name, value, data, use)
     framework = TorchFramework(data)
-    source = export(value, name, KINDS[name], use, framework, None)
+    try:
+        source = export(value, name, KINDS[name], use, framework, None)
+    except NeedsDispatch:
+        raise TypeError("it is traced by another framework") from None
     if isinstance(source, np.ndarray):
         return _of_numpy(source)
     tensor = torch.from_dlpack(source)

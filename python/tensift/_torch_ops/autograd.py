@@ -16,6 +16,7 @@ from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
 
 from tensift._framework import Array
+from tensift._signatures import defaults
 from tensift._torch_ops import schemas
 from tensift._torch_ops.table import OPERATORS, described
 
@@ -85,7 +86,7 @@ def _below_transform(run: Callable[[], Any], modes: tuple[bool, bool]) -> Any:
 
 def kernel_for(name: str) -> Callable[..., Any]:
     operator, overload = OPERATORS[name], getattr(torch.ops.tensift, name).default
-    moved = [key for key in schemas.defaults(name) if schemas.KINDS[key] in _MOVED_KINDS]
+    moved = [key for key in defaults(name) if schemas.KINDS[key] in _MOVED_KINDS]
     methods: dict[str, Any] = {"forward": _forward, "backward": _backward, "jvp": _jvp}
     methods["_compiled_autograd_key"] = torch.autograd.Function._compiled_autograd_key
     function: Any = type(

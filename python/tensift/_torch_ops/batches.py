@@ -12,6 +12,7 @@ import torch
 
 from tensift._framework import Array
 from tensift._shapes import Arguments, gathered, plain_axis
+from tensift._signatures import defaults
 from tensift._torch_ops import schemas
 from tensift._torch_ops.addressing import is_within
 
@@ -24,7 +25,7 @@ class Batch(NamedTuple):
 
     def run(self, operator: str | None = None, /, **changes: Any) -> list[Array]:
         operator = operator or self.operator
-        return schemas.results_of(operator, schemas.defaults(operator) | vars(self.a) | changes)
+        return schemas.results_of(operator, defaults(operator) | vars(self.a) | changes)
 
     def shape(self, name: str) -> tuple[Any, ...]:
         """Return the shape of one item."""
@@ -198,6 +199,9 @@ def _segments_in_a_row(b: Batch) -> list[Array] | None:
     terms = b.shape("ids")
     if terms != ((rows,) if a.indices is None else b.shape("indices")):
         return None
+    types = [numbers.dtype for numbers in (a.ids, a.indices) if numbers is not None]
+    if any(t.is_floating_point or t.is_complex or t == torch.bool for t in types):
+        return None  # for the library to refuse
     if a.indices is None or "data" in b.names:
         data, step = b.stacked("data").flatten(0, 1), rows
     else:
@@ -230,4 +234,4 @@ def gather_dot(b: Batch) -> list[Array] | None:
     if not set(b.names) <= {"a", "b"}:
         return None
     heads = {name: b.stacked(name).movedim(0, 1) for name in ("a", "b")}
-    return [b.run(**heads, kept_dims=b.a.kept_dims + 1)[0].movedim(1, 0)]
+    return [b.run(**heads, unsummed_dims=b.a.unsummed_dims + 1)[0].movedim(1, 0)]

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from tensift import _core
+from tensift._signatures import defaults
 from tensift._torch_ops import autograd, schemas, vmap
 from tensift._torch_ops.scatters import READS_BASE
 from tensift._torch_ops.table import OPERATORS, described, empty_results
@@ -63,7 +64,7 @@ def register(name: str) -> None:
         _library.impl(name, autograd.kernel_for(name), "Autograd", with_keyset=True)
     else:
         _library.impl(name, torch.library.fallthrough_kernel, "Autograd")
-    if "inplace" in schemas.defaults(name):
+    if "inplace" in defaults(name):
         _define(f"{name}_", "()", partial(_run_in_place, name), lambda *values: None)
         _library.impl(f"{name}_", partial(_in_place_under_autograd, name), "Autograd")
         _library.impl(f"{name}_", partial(_copy_back, name), "FuncTorchBatched")

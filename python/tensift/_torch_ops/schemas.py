@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import torch
 
 from tensift import _core
+from tensift._signatures import defaults, kind_of
 
 KINDS = _core.parameter_kinds
 _TYPES_BY_KIND = {
@@ -22,7 +23,6 @@ _TYPES_BY_KIND = {
     "REAL": "float",
     "SHAPE": "SymInt[]",
 }
-_TYPES = {parameter: _TYPES_BY_KIND[kind] for parameter, kind in KINDS.items()}
 
 
 class SchemaArgument(NamedTuple):
@@ -37,15 +37,8 @@ class SchemaArgument(NamedTuple):
 
 
 @functools.cache
-def defaults(function: str) -> dict[str, Any]:
-    parameters = inspect.signature(_core.kernels[function]).parameters
-    return {name: parameter.default for name, parameter in parameters.items() if name != "out"}
-
-
-@functools.cache
 def types(function: str) -> dict[str, str]:
-    """A name has one type, but for the few that a function gives a meaning of its own."""
-    return {name: _TYPES.get(f"{function}.{name}") or _TYPES[name] for name in defaults(function)}
+    return {name: _TYPES_BY_KIND[kind_of(function, name)] for name in defaults(function)}
 
 
 @functools.cache

@@ -58,7 +58,7 @@ class Terms(NamedTuple):
         if "weights" in self.wanted:
             data = self.data.to(grad.dtype)  # a mean's has been widened
             pairs = {"a": grad, "a_indices": self.ids, "b": data, "b_indices": self.indices}
-            options = {"kept_dims": self.weight_rank - 1, "out_of_range": "skip"}
+            options = {"unsummed_dims": self.weight_rank - 1, "out_of_range": "skip"}
             found["weights"] = schemas.call("gather_dot", pairs | options)
         return found
 

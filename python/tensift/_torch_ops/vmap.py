@@ -7,6 +7,7 @@ import torch
 from torch._C._functorch import is_legacy_batchedtensor
 
 from tensift._framework import Array
+from tensift._signatures import defaults
 from tensift._torch_ops import schemas
 from tensift._torch_ops.batches import Batch
 from tensift._torch_ops.table import OPERATORS, described, empty_results
@@ -21,7 +22,7 @@ def _item_by_item(batch: Batch) -> list[list[Array]]:
 def _looped(batch: Batch) -> list[Array]:
     arguments = vars(batch.a)
     if arguments.get("size", 0) is None and batch.names != ["fill"]:
-        sized = "it" if "size" in schemas.defaults(batch.operator) else "unique"
+        sized = "it" if "size" in defaults(batch.operator) else "unique"
         raise RuntimeError(
             f"{batch.operator}: under vmap, each item's result would have a length of its own; "
             f"call {sized} with a size"

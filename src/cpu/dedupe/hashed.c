@@ -15,11 +15,11 @@ enum {
 
 typedef struct Hashing {
     const GroupRequest *request;
-    KeyTables memory;
+    SmallTables memory;
     int64_t stripe_length;
     Column ids;
     atomic_bool gave_up;
-    KeyTable tables[TSF_MAX_THREADS];
+    SmallTable tables[TSF_MAX_THREADS];
 } Hashing;
 
 static int most_stripes(const Call *call, int64_t count) {
@@ -39,7 +39,7 @@ static int64_t scratch_bound(const Call *call, int64_t count) {
 static void hash_stripe(void *job, Step stripe) {
     Hashing *hashing = job;
     const Keys *keys = &hashing->request->keys;
-    KeyTable table = tsf_table_open(hashing->memory, (int)stripe.index, hashing->memory.room, 0);
+    SmallTable table = tsf_table_open(hashing->memory, (int)stripe.index, hashing->memory.room, 0);
     const int64_t end = min_i64((stripe.index + 1) * hashing->stripe_length, keys->count);
     /* A small table may be full long before a block's end. */
     const int64_t step = min_i64(hashing->memory.room + LEAST_STEP, BLOCK);
@@ -61,11 +61,11 @@ static tsf_status merge_stripes(Call *call, Hashing *hashing, int stripes, Listi
         listing->stripe_bins = max_i64(listing->stripe_bins, size);
     }
     listing->bins = stripes * listing->stripe_bins;
-    KeyTables memory;
+    SmallTables memory;
     TSF_TRY(tsf_tables_take(call, 1, distinct, &memory));
     TRY_TAKE(call, listing->bin_groups, listing->bins, sizeof(uint32_t));
     memset(listing->bin_groups, 0, sizeof *listing->bin_groups * (size_t)listing->bins);
-    KeyTable merged = tsf_table_open(memory, 0, distinct, 0);
+    SmallTable merged = tsf_table_open(memory, 0, distinct, 0);
     for (int stripe = 0; stripe < stripes && !hashing->gave_up; stripe++)
         hashing->gave_up =
             !tsf_table_merge(&merged, &hashing->tables[stripe], hashing->request->wants_counts,
@@ -108,7 +108,7 @@ static tsf_status group_keys(Call *call, Groups *groups) {
         TSF_TRY(merge_stripes(call, &hashing, stripes, listing));
     if (hashing.gave_up)
         return TSF_OK;
-    const KeyTable *table = &hashing.tables[0];
+    const SmallTable *table = &hashing.tables[0];
     groups->total = (int64_t)table->size;
     listing->firsts = table->firsts;
     listing->counts = table->counts;

@@ -227,7 +227,7 @@ static int64_t scratch_slots(int64_t count) {
                    min_i64(count, CACHED_SLOTS / CACHED_SLOTS_PER_KEY) * CACHED_SLOTS_PER_KEY);
 }
 
-int64_t tsf_index_build_scratch(int64_t count) {
+static int64_t build_scratch(int64_t count) {
     return tsf_scratch_size(scratch_slots(count), sizeof(uint64_t));
 }
 
@@ -241,7 +241,7 @@ tsf_status tsf_index_build(Call *call, KeyIndex *index, int64_t count, int64_t *
 }
 
 int64_t tsf_index_items_scratch(int64_t count, int64_t parts, int width) {
-    return tsf_scratch_size(count, parts * width) + tsf_index_build_scratch(count);
+    return tsf_scratch_size(count, parts * width) + build_scratch(count);
 }
 
 tsf_status tsf_index_items(Call *call, const Slices *items, KeyIndex *index) {
@@ -253,6 +253,6 @@ tsf_status tsf_index_items(Call *call, const Slices *items, KeyIndex *index) {
         TRY_TAKE(call, index->keys, view.layout.count, width);
         tsf_copy_strided(view.data, width, &view.layout, 0, view.layout.count, index->keys);
     }
-    TSF_TRY(tsf_draw_seed(call, &index->seed));
+    index->seed = tsf_draw_seed();
     return tsf_index_build(call, index, items->along.count, NULL);
 }

@@ -28,7 +28,6 @@ void tsf_index_find(const KeyIndex *index, KeyBatch *batch, int64_t *ids);
 
 /* Takes entries from scratch for an index whose other fields are set, and adds its keys. */
 tsf_status tsf_index_build(Call *call, KeyIndex *index, int64_t count, int64_t *links);
-int64_t tsf_index_build_scratch(int64_t count);
 
 /* The same for items that have one outer element. They are copied only if they are strided. */
 tsf_status tsf_index_items(Call *call, const Slices *items, KeyIndex *index);

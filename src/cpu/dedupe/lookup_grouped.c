@@ -22,7 +22,7 @@ typedef struct Joining {
 static int64_t most_grouped(const Call *call, const LookupProblem *problem) {
     const int64_t keys = problem->keys.along.count;
     const int64_t items = problem->x.along.count;
-    if (problem->x.inner.count != 1 || problem->x.element.kind == KIND_TIME ||
+    if (!problem->x.is_flat || problem->x.element.kind == KIND_TIME ||
         !same_element(problem->x.element, problem->keys.element))
         return 0;
     if (call->tuning->dedupe == DEDUPE_PARTITIONED)

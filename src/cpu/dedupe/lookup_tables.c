@@ -19,7 +19,7 @@ typedef struct Search {
     uint64_t low; /* this and the next two for a table that the keys index */
     uint32_t bins;
     int32_t *answers; /* with one more bin, for keys outside the range */
-    KeyTable table;
+    SmallTable table;
     atomic_bool gave_up;
 } Search;
 
@@ -119,7 +119,7 @@ static void search_table(void *job, Step block) {
     Search *search = job;
     if (search->gave_up)
         return;
-    KeyTable table = search->table;
+    SmallTable table = search->table;
     KeyBatch batch;
     View view;
     uint64_t hashes[BLOCK];
@@ -153,10 +153,10 @@ tsf_status tsf_look_up_in_table(Call *call, const LookupProblem *problem, bool *
     const int64_t room =
         max_i64(keys.count, min_i64(problem->x.along.count / ITEMS_PER_KEY,
                                     min_i64(MOST_ROOM_PER_KEY * keys.count, FEW_KEYS)));
-    KeyTables memory;
+    SmallTables memory;
     TSF_TRY(tsf_tables_take(call, 1, room, &memory));
     Search search;
-    KeyTable *table = &search.table;
+    SmallTable *table = &search.table;
     *table = tsf_table_open(memory, 0, room, 0);
     if (!tsf_table_add_keys(table, &keys, 0, keys.count, false, (Column){NULL, 0}))
         return TSF_OK;

@@ -123,8 +123,7 @@ typedef struct Unpacking {
 
 /* A number below 2^32 is divided exactly by multiplying it with a reciprocal of 64 bits. */
 TSF_INLINE uint64_t quotient_of(uint64_t number, uint64_t extent, uint64_t reciprocal) {
-    __extension__ typedef unsigned __int128 Product;
-    return reciprocal ? (uint64_t)((Product)number * reciprocal >> 64) : number / extent;
+    return reciprocal ? high_product(number, reciprocal) : number / extent;
 }
 
 TSF_INLINE void unpack_rows(int columns, int width, const Unpacking *unpacking, int64_t begin,

@@ -9,7 +9,7 @@ typedef struct Linking {
     const GroupRequest *request;
     Partition partition; /* of hashes, which become the links */
     int bucket_bits;
-    KeyTables tables;
+    SmallTables tables;
     int64_t *leader_places; /* for each worker: where each id's first key lies in the partition */
     atomic_bool gave_up;
 } Linking;
@@ -43,12 +43,12 @@ static void read_hashes(const void *keys, int64_t begin, int count, void *out) {
 
 /* Turns up to a block of hashes, from `place` on, into links. Counts them too if `leader_places` is
  * given. */
-TSF_INLINE bool link_hashes(int slot_width, const Partition *partition, KeyTable *shared,
+TSF_INLINE bool link_hashes(int slot_width, const Partition *partition, SmallTable *shared,
                             int64_t *leader_places, int64_t place, int count) {
     uint64_t *links = (uint64_t *)partition->words + place;
     const uint16_t *origins = (const uint16_t *)partition->payload.to + place;
     const int64_t chunk_start = place & -CHUNK;
-    KeyTable table = *shared;
+    SmallTable table = *shared;
     table_allow(&table, count);
     for (int64_t i = 0; i < count; i++) {
         uint64_t id = 0;
@@ -68,7 +68,7 @@ TSF_INLINE bool link_hashes(int slot_width, const Partition *partition, KeyTable
 }
 
 /* Kept out of line, so that the loops have the registers to themselves. */
-__attribute__((noinline)) static bool link_block(const Linking *linking, KeyTable *table,
+__attribute__((noinline)) static bool link_block(const Linking *linking, SmallTable *table,
                                                  int64_t *leader_places, int64_t place, int count) {
     return linking->request->wants_counts ? WITH_SLOT_WIDTH(table, link_hashes, &linking->partition,
                                                             table, leader_places, place, count)
@@ -80,7 +80,7 @@ static bool link_bucket(const Linking *linking, int64_t bucket, int worker) {
     const Partition *partition = &linking->partition;
     int64_t *leader_places = linking->leader_places + worker * id_room(linking->tables.room);
     const int64_t share = partition->count >> linking->bucket_bits;
-    KeyTable table =
+    SmallTable table =
         tsf_table_open(linking->tables, worker, min_i64(with_margin(share), linking->tables.room),
                        linking->bucket_bits);
     for (int64_t chunk = 0; chunk < partition->chunks; chunk++) {

@@ -41,13 +41,14 @@ static Keys keys_in(const Segmenter *segmenter, const Segment *segment) {
     return keys;
 }
 
-static bool dedupe_in_table(const Segmenter *segmenter, KeyTables tables, int64_t id, int worker) {
+static bool dedupe_in_table(const Segmenter *segmenter, SmallTables tables, int64_t id,
+                            int worker) {
     const SegmentOwner *owner = &segmenter->owner;
     const Segment segment = owner->describe(owner->self, id);
     const Keys keys = keys_in(segmenter, &segment);
     if (keys.count > tables.room)
         return false;
-    KeyTable table = tsf_table_open(tables, worker, keys.count, 0);
+    SmallTable table = tsf_table_open(tables, worker, keys.count, 0);
     if (!tsf_table_add_keys(&table, &keys, 0, keys.count, segment.sink.counts.data != NULL,
                             segment.sink.inverse))
         return false;
@@ -66,7 +67,7 @@ void tsf_segmenter_run(void *job, Task task) {
 
 typedef struct Round {
     const Segmenter *segmenter;
-    KeyTables tables;
+    SmallTables tables;
 } Round;
 
 static void dedupe_waiting(void *job, Step step) {

@@ -26,7 +26,7 @@ typedef struct Segmenter {
     SegmentOwner owner;
     Keys keys;
     int workers;
-    KeyTables tables;
+    SmallTables tables;
     int64_t *waiting;
     atomic_int_least64_t waiting_count;
 } Segmenter;

@@ -1,6 +1,7 @@
 /* Unique segments: dedupe each segment into scratch that lies where its elements do, then close the
  * gaps. */
 #include "cpu/dedupe/segmenter.h"
+#include "cpu/segment/lists.h"
 
 typedef struct Segments {
     const SegmentsProblem *problem;
@@ -11,28 +12,6 @@ typedef struct Segments {
     Column counts;
     int64_t capacity;
 } Segments;
-
-static tsf_status read_bounds(Call *call, const Segments *segments, int64_t *longest) {
-    const SegmentsProblem *problem = segments->problem;
-    const int64_t length = problem->x.layout.count;
-    const bool is_unsigned = problem->offsets.element.kind == KIND_UNSIGNED;
-    int64_t previous = 0;
-    *longest = 0;
-    for (int64_t i = 0; i <= segments->count; i++) {
-        const int64_t given = index_at(&problem->offsets, i);
-        const int64_t bound =
-            given < 0 && is_unsigned ? length : clamp_i64(given, previous, length);
-        if (bound != given && problem->capacity == OPEN_LENGTH) {
-            const bool is_inside = given >= 0 && given <= length;
-            return tsf_call_fault(
-                call,
-                (Fault){is_inside ? TSF_FAULT_OUT_OF_ORDER : TSF_FAULT_OUT_OF_RANGE, i, given, 0});
-        }
-        *longest = max_i64(*longest, i > 0 ? bound - previous : 0);
-        segments->bounds[i] = previous = bound;
-    }
-    return TSF_OK;
-}
 
 static Segment describe_segment(const void *self, int64_t id) {
     const Segments *segments = self;
@@ -80,13 +59,16 @@ static void close_gaps(void *job, Task task) {
     }
 }
 
-static tsf_status dedupe_segments(Call *call, Segments *segments, int64_t longest) {
+static tsf_status dedupe_segments(Call *call, Segments *segments) {
     const SegmentsProblem *problem = segments->problem;
     const int64_t length = problem->x.layout.count;
     if (problem->values)
         TSF_TRY(take_column(call, length, problem->x.element.width, &segments->values));
     if (problem->counts)
         TSF_TRY(take_column(call, length, narrow_width(length), &segments->counts));
+    int64_t longest = 0;
+    for (int64_t id = 0; id < segments->count; id++)
+        longest = max_i64(longest, segments->bounds[id + 1] - segments->bounds[id]);
     Segmenter segmenter;
     TSF_TRY(tsf_segmenter_start(call, &problem->x, longest,
                                 (SegmentOwner){segments, describe_segment, note_total},
@@ -105,9 +87,9 @@ tsf_status tsf_cpu_unique_segments(Call *call, const SegmentsProblem *problem) {
                                           tsf_segmenter_scratch(call, length, length)));
     TRY_TAKE(call, segments.bounds, segments.count + 1, sizeof(int64_t));
     TRY_TAKE(call, segments.group_starts, segments.count + 1, sizeof(int64_t));
-    int64_t longest = 0;
-    TSF_TRY(read_bounds(call, &segments, &longest));
-    TSF_TRY(dedupe_segments(call, &segments, longest));
+    TSF_TRY(tsf_read_offsets(call, &problem->offsets, length, problem->capacity != OPEN_LENGTH,
+                             segments.bounds));
+    TSF_TRY(dedupe_segments(call, &segments));
 
     segments.group_starts[0] = 0;
     for (int64_t id = 0; id < segments.count; id++)

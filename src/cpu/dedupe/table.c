@@ -25,20 +25,20 @@ int64_t tsf_tables_scratch(int tables, int64_t room) {
     return tsf_scratch_size(tables, table_bytes(room));
 }
 
-tsf_status tsf_tables_take(Call *call, int count, int64_t room, KeyTables *tables) {
-    *tables = (KeyTables){room, tsf_scratch_take(call, count, table_bytes(room))};
+tsf_status tsf_tables_take(Call *call, int count, int64_t room, SmallTables *tables) {
+    *tables = (SmallTables){room, tsf_scratch_take(call, count, table_bytes(room))};
     return tables->memory ? TSF_OK : TSF_ERROR_MEMORY;
 }
 
-KeyTable tsf_table_open(KeyTables tables, int index, int64_t limit, int shared_bits) {
+SmallTable tsf_table_open(SmallTables tables, int index, int64_t limit, int shared_bits) {
     const int slot_width = limit <= NARROW_LIMIT ? 2 : 4;
     const int bits = slot_byte_bits(limit) - slot_width / 2;
     const int64_t ids = id_room(limit);
-    KeyTable table = {.slot_width = slot_width,
-                      .limit = (uint64_t)limit,
-                      .shift = 64 - shared_bits - bits,
-                      .slot_mask = low_bits(bits),
-                      .spare_probes = FREE_PROBES};
+    SmallTable table = {.slot_width = slot_width,
+                        .limit = (uint64_t)limit,
+                        .shift = 64 - shared_bits - bits,
+                        .slot_mask = low_bits(bits),
+                        .spare_probes = FREE_PROBES};
     table.hashes = (uint64_t *)(tables.memory + index * table_bytes(tables.room));
     table.firsts = (int64_t *)table.hashes + ids;
     table.counts = table.firsts + ids;
@@ -48,9 +48,9 @@ KeyTable tsf_table_open(KeyTables tables, int index, int64_t limit, int shared_b
 }
 
 /* An empty slot looks at id 0 and masks the outcome, so hits and misses take the same branch. */
-TSF_INLINE bool find_keys(int slot_width, KeyTable *shared, const uint64_t *hashes, int count,
+TSF_INLINE bool find_keys(int slot_width, SmallTable *shared, const uint64_t *hashes, int count,
                           int64_t *restrict firsts) {
-    KeyTable table = *shared;
+    SmallTable table = *shared;
     for (int i = 0; i < count; i++) {
         for (uint64_t slot = hashes[i] >> table.shift;; slot++) {
             const uint64_t stored = load_bits(
@@ -69,7 +69,7 @@ TSF_INLINE bool find_keys(int slot_width, KeyTable *shared, const uint64_t *hash
     return true;
 }
 
-bool tsf_table_find(KeyTable *table, const uint64_t *hashes, int count, int64_t *firsts) {
+bool tsf_table_find(SmallTable *table, const uint64_t *hashes, int count, int64_t *firsts) {
     if (table->size == 0) {
         memset(firsts, 0xff, sizeof *firsts * (size_t)count);
         return true;
@@ -78,7 +78,7 @@ bool tsf_table_find(KeyTable *table, const uint64_t *hashes, int count, int64_t 
     return WITH_SLOT_WIDTH(table, find_keys, table, hashes, count, firsts);
 }
 
-bool tsf_table_merge(KeyTable *table, const KeyTable *other, bool counted, uint32_t *ids) {
+bool tsf_table_merge(SmallTable *table, const SmallTable *other, bool counted, uint32_t *ids) {
     table_allow(table, (int)other->size);
     for (uint64_t old = 0; old < other->size; old++) {
         const uint64_t known = table->size;
@@ -94,10 +94,10 @@ bool tsf_table_merge(KeyTable *table, const KeyTable *other, bool counted, uint3
 }
 
 /* A settled table is first only read, since a key that repeats would wait for its own stores. */
-TSF_INLINE bool insert_keys(int slot_width, bool is_settled, KeyTable *shared,
+TSF_INLINE bool insert_keys(int slot_width, bool is_settled, SmallTable *shared,
                             const uint64_t *hashes, int64_t begin, int count,
                             uint32_t *restrict ids) {
-    KeyTable table = *shared;
+    SmallTable table = *shared;
     for (int64_t i = 0; i < count; i++) {
         const uint64_t slot = hashes[i] >> table.shift & table.slot_mask;
         uint64_t id = load_bits(table.slots + slot * (uint64_t)slot_width, slot_width);
@@ -116,8 +116,8 @@ TSF_INLINE void store_ids(int width, const uint32_t *restrict ids, int count, ch
         store_bits(out + i * width, width, ids[i]);
 }
 
-bool tsf_table_add_keys(KeyTable *table, const Keys *keys, int64_t begin, int64_t end, bool counted,
-                        Column out) {
+bool tsf_table_add_keys(SmallTable *table, const Keys *keys, int64_t begin, int64_t end,
+                        bool counted, Column out) {
     uint64_t hashes[BLOCK];
     uint32_t ids[BLOCK];
     for (; begin < end; begin += BLOCK) {

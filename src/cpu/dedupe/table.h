@@ -8,7 +8,7 @@
 
 #include "cpu/sort/keys.h"
 
-typedef struct KeyTable {
+typedef struct SmallTable {
     char *slots; /* ids, or all ones if empty */
     int slot_width;
     uint64_t *hashes; /* this and the next two are by id */
@@ -21,13 +21,13 @@ typedef struct KeyTable {
     uint64_t slot_mask;
     int64_t spare_probes;
     bool is_settled; /* the last block had few new keys */
-} KeyTable;
+} SmallTable;
 
 /* The memory of several tables, one for each worker. */
-typedef struct KeyTables {
+typedef struct SmallTables {
     int64_t room;
     char *memory;
-} KeyTables;
+} SmallTables;
 
 /* How many ids a table may hand out: its limit is checked only between blocks. */
 static inline int64_t id_room(int64_t limit) {
@@ -35,17 +35,17 @@ static inline int64_t id_room(int64_t limit) {
 }
 
 int64_t tsf_tables_scratch(int tables, int64_t room);
-tsf_status tsf_tables_take(Call *call, int count, int64_t room, KeyTables *tables);
+tsf_status tsf_tables_take(Call *call, int count, int64_t room, SmallTables *tables);
 
 /* One of them, emptied to take up to `limit` keys, whose highest `shared_bits` are all the same. */
-KeyTable tsf_table_open(KeyTables tables, int index, int64_t limit, int shared_bits);
+SmallTable tsf_table_open(SmallTables tables, int index, int64_t limit, int shared_bits);
 
 /* The step that every user's loop is built on. It should work on a local copy of the table, call
  * table_allow before each block of at most BLOCK keys, and give up if table_is_full afterwards.
  *
  * The key is put where the next id's would go, and an empty slot stands for that id. A new key then
  * matches just as a known one does, and only a collision takes a branch. False if it gave up. */
-TSF_INLINE bool table_insert(int slot_width, KeyTable *table, uint64_t hash, int64_t position,
+TSF_INLINE bool table_insert(int slot_width, SmallTable *table, uint64_t hash, int64_t position,
                              uint64_t *id) {
     const uint64_t size = table->size;
     table->hashes[size] = hash;
@@ -64,12 +64,12 @@ TSF_INLINE bool table_insert(int slot_width, KeyTable *table, uint64_t hash, int
     }
 }
 
-static inline void table_allow(KeyTable *table, int keys) {
+static inline void table_allow(SmallTable *table, int keys) {
     /* Random keys take a sixth of an extra probe each. Past two, sorting is quicker. */
     table->spare_probes += (int64_t)2 * keys;
 }
 
-static inline bool table_is_full(const KeyTable *table) {
+static inline bool table_is_full(const SmallTable *table) {
     return table->size > table->limit;
 }
 
@@ -77,14 +77,14 @@ static inline bool table_is_full(const KeyTable *table) {
     ((table)->slot_width == 2 ? body(2, __VA_ARGS__) : body(4, __VA_ARGS__))
 
 /* Gives each of a block of keys its first position, or -1. False if it gave up. */
-bool tsf_table_find(KeyTable *table, const uint64_t *hashes, int count, int64_t *firsts);
+bool tsf_table_find(SmallTable *table, const uint64_t *hashes, int count, int64_t *firsts);
 
 /* Adds another table's keys, and its counts if `counted`, and gives each of its ids its new one. */
-bool tsf_table_merge(KeyTable *table, const KeyTable *other, bool counted, uint32_t *ids);
+bool tsf_table_merge(SmallTable *table, const SmallTable *other, bool counted, uint32_t *ids);
 
 /* Inserts keys [begin, end), and keeps each id's first position and, if `counted`, its count. If
  * `ids` is wanted, it gets each key's id, by position. */
-bool tsf_table_add_keys(KeyTable *table, const Keys *keys, int64_t begin, int64_t end, bool counted,
-                        Column ids);
+bool tsf_table_add_keys(SmallTable *table, const Keys *keys, int64_t begin, int64_t end,
+                        bool counted, Column ids);
 
 #endif

@@ -54,7 +54,7 @@ static int64_t scratch_bound(const Call *call, int64_t count) {
 
 /* Keys that collide only survive, so one multiply is hash enough. */
 TSF_INLINE uint64_t slot_of(uint64_t key) {
-    return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SLOT_BITS);
+    return key * GOLDEN >> (64 - SLOT_BITS);
 }
 
 /* A majority vote in each slot: each key is a vote for itself and against the others. */

@@ -141,7 +141,7 @@ bool tsf_move_fused(const FusedMove *move, int64_t begin, int64_t end) {
     int64_t buffer[BLOCK];
     for (; begin < end; begin += most) {
         const int64_t count = min_i64(most, end - begin);
-        if (!move_tuples(move, tsf_read_indices(indices, begin, count, buffer), begin,
+        if (!move_tuples(move, tsf_view_indices(indices, begin, count, buffer), begin,
                          begin + count))
             return false;
     }

@@ -115,7 +115,7 @@ TSF_INLINE void widen_indices(int width, bool is_signed, const char *restrict in
         store_bits(out + i * wide, wide, (load_bits(indices + i * width, width) ^ sign) - sign);
 }
 
-Column tsf_read_indices(const View *indices, int64_t begin, int64_t count, int64_t *buffer) {
+Column tsf_view_indices(const View *indices, int64_t begin, int64_t count, int64_t *buffer) {
     const Element element = indices->element;
     if (element.width == 8 || (element.width == 4 && element.kind == KIND_SIGNED))
         return (Column){(char *)read_view(indices, begin, count, buffer), element.width};
@@ -133,7 +133,7 @@ static bool add_indices(const Addressing *at, const View *indices, Origins origi
     bool any_skipped = false;
     for (int done = 0; done < count; done += most) {
         const int length = (int)min_i64(most, count - done);
-        const Column listed = tsf_read_indices(indices, (begin + done) * at->depth,
+        const Column listed = tsf_view_indices(indices, (begin + done) * at->depth,
                                                (int64_t)length * at->depth, buffer);
         any_skipped |= add_any_tuples(at, origins, listed, length, offsets + done);
         origins.first += length * origins.step;

@@ -21,7 +21,7 @@ enum {
 
 /* Where `count` indices lie contiguously, as int32 or int64: in the view itself, or else in
  * `buffer`, which holds a block of them. */
-Column tsf_read_indices(const View *indices, int64_t begin, int64_t count, int64_t *buffer);
+Column tsf_view_indices(const View *indices, int64_t begin, int64_t count, int64_t *buffer);
 
 /* Works out the offsets of up to a block of tuples. Returns whether any is SKIPPED. */
 bool tsf_tuple_offsets(const Addressing *at, int64_t begin, int count, int64_t *offsets);

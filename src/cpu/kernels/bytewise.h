@@ -4,6 +4,7 @@
 #define TSF_CPU_KERNELS_BYTEWISE_H
 
 #include "cpu/kernels/portable_select.h"
+#include "cpu/prefetch.h"
 
 /* Tests 64 elements for each word, and returns how many pass. */
 TSF_INLINE int test_words(int width, const char *x, int words, RangeTest test, uint64_t *bits);

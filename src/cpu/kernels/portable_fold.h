@@ -3,7 +3,6 @@
 #define TSF_CPU_KERNELS_PORTABLE_FOLD_H
 
 #include "cpu/kernels/float_vectors.h"
-#include "cpu/prefetch.h"
 
 /* The sign bit gathers both bounds with no comparison, which any vector unit can do. */
 TSF_INLINE bool read_each(int width, Kind kind, const char *restrict x, int count, int64_t limit,

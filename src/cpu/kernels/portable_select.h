@@ -2,7 +2,6 @@
 #define TSF_CPU_KERNELS_PORTABLE_SELECT_H
 
 #include "cpu/kernels.h"
-#include "cpu/prefetch.h"
 
 static inline int portable_count_bits(const uint64_t *bits, int words) {
     int count = 0;

@@ -153,9 +153,9 @@ static tsf_status fold_by_run(Call *call, Folding *folding) {
     TSF_TRY(tsf_scatter_open(call, folding->scatter));
     tsf_scatter_start(call, folding->scatter);
     tsf_fold_grouped(call, &folding->fold,
-                     (Groups){{(char *)folding->starts, sizeof(int64_t)},
-                              {order->words, order->width},
-                              order->position_bits});
+                     (GroupedTerms){{(char *)folding->starts, sizeof(int64_t)},
+                                    {order->words, order->width},
+                                    order->position_bits});
     return TSF_OK;
 }
 

@@ -27,8 +27,8 @@ typedef struct Tally {
     int columns;
     char *terms;    /* [segments, columns] */
     Column winners; /* the same, if positions are wanted */
-    Column
-        counts; /* [segments]; unless it is for a mean, a byte that is 0 if it is to be left out */
+    /* [segments]: for a mean, its number of terms; otherwise a byte, 0 if it is to be left out */
+    Column counts;
 } Tally;
 
 /* A finished window. */
@@ -107,13 +107,13 @@ bool tsf_tally_add(const Fold *fold, const Tally *tally, TermBatch *batch);
 
 /* Segment s has the terms at places [offsets[s], offsets[s + 1]) of `order`, or if that has no
  * data, the terms of those numbers. Both must be sound, and out of other threads' reach. */
-typedef struct Groups {
+typedef struct GroupedTerms {
     Column offsets;
     Column order;
     int number_bits; /* of an entry in the order, the rest being ignored */
-} Groups;
+} GroupedTerms;
 
-void tsf_fold_grouped(Call *call, const Fold *fold, Groups groups);
+void tsf_fold_grouped(Call *call, const Fold *fold, GroupedTerms groups);
 
 /* Takes the terms as they come, into one tally of every segment. Only if tallies_in_result does it
  * write before tsf_finish_directly, so that otherwise the lists need checking only if it `dropped`

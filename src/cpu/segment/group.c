@@ -120,7 +120,7 @@ tsf_status tsf_group_ids(Call *call, const View *ids, int64_t groups, bool skip,
     return TSF_OK;
 }
 
-/* Without offsets to count in, nothing may follow the number of groups. */
+/* With no offsets wanted, time and scratch must not grow with the number of groups. */
 static tsf_status sort_ids(Call *call, const GroupProblem *problem) {
     const int64_t count = problem->ids.layout.count;
     int64_t *ids = NULL;

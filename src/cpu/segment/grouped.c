@@ -5,7 +5,7 @@
 
 typedef struct Grouped {
     const Fold *fold;
-    Groups groups;
+    GroupedTerms groups;
     int64_t cost;  /* of all the segments: one for each, and one for each term */
     int64_t block; /* columns in a tally: whole heads, or part of one */
     int64_t blocks_per_head;
@@ -122,7 +122,7 @@ static int64_t workers_for_longest(const Grouped *grouped, int workers) {
     return clamp_i64((longest + fair / 2) / fair, 1, workers);
 }
 
-void tsf_fold_grouped(Call *call, const Fold *fold, Groups groups) {
+void tsf_fold_grouped(Call *call, const Fold *fold, GroupedTerms groups) {
     enum { STRETCHES_PER_WORKER = 16 };
     if (fold->segments == 0 || fold->columns == 0)
         return;

@@ -56,3 +56,45 @@ bool tsf_read_list(const Kernels *kernels, const View *list, int64_t begin, cons
         out[i] = (uint64_t)out[i] < (uint64_t)limit ? out[i] : limit;
     return any_outside;
 }
+
+typedef struct Copying {
+    const View *given;
+    int64_t length;
+    const Kernels *kernels;
+    int64_t *offsets;
+    atomic_bool is_unsound;
+} Copying;
+
+static void copy_block(void *job, Step block) {
+    Copying *copying = job;
+    int64_t *offsets = copying->offsets + block.begin;
+    uint64_t signs = 0;
+    const bool any_outside = tsf_read_list(copying->kernels, copying->given, block.begin, NULL,
+                                           block.count, copying->length + 1, offsets);
+    for (int i = 1; i < block.count; i++)
+        signs |= (uint64_t)(offsets[i] - offsets[i - 1]);
+    if (any_outside || signs >> 63)
+        copying->is_unsound = true;
+}
+
+tsf_status tsf_read_offsets(Call *call, const View *given, int64_t length, bool mends,
+                            int64_t *offsets) {
+    const int64_t count = given->layout.count;
+    Copying copying = {given, length, kernels_of(call), offsets, false};
+    tsf_for_each(call, tsf_workers(call, count, 2 * LIGHT_ITEM_GRAIN), count, BLOCK, copy_block,
+                 &copying);
+    bool is_unsound = copying.is_unsound;
+    for (int64_t i = BLOCK; i < count; i += BLOCK)
+        is_unsound |= offsets[i] < offsets[i - 1];
+    const bool is_signed = given->element.kind == KIND_SIGNED;
+    for (int64_t i = 0, least = 0; is_unsound && i < count; least = offsets[i++]) {
+        const int64_t offset = index_at(given, i);
+        const bool is_outside = (uint64_t)offset > (uint64_t)length;
+        if (!mends && (is_outside || offset < least))
+            return tsf_call_fault(
+                call, (Fault){is_outside ? TSF_FAULT_OUT_OF_RANGE : TSF_FAULT_OUT_OF_ORDER, i,
+                              offset, 0});
+        offsets[i] = offset < 0 && !is_signed ? length : clamp_i64(offset, least, length);
+    }
+    return TSF_OK;
+}

@@ -1,4 +1,4 @@
-/* Lists of ids or indices: checking them, reading them, and grouping them. */
+/* Lists of ids, indices or offsets: checking them, reading them, and grouping them. */
 #ifndef TSF_CPU_SEGMENT_LISTS_H
 #define TSF_CPU_SEGMENT_LISTS_H
 
@@ -15,6 +15,11 @@ tsf_status tsf_check_list(Call *call, const View *list, int64_t begin, int64_t e
  * whether any is outside [0, limit). Those become `limit`. */
 bool tsf_read_list(const Kernels *kernels, const View *list, int64_t begin, const int64_t *places,
                    int count, int64_t limit, int64_t *out);
+
+/* Copies offsets into `length` things, where no other thread can change them. It reports the first
+ * that is unsound, or else mends them all. */
+tsf_status tsf_read_offsets(Call *call, const View *given, int64_t length, bool mends,
+                            int64_t *offsets);
 
 /* As GroupProblem has it, but `order` is optional and is not padded. It fails before it writes, and
  * takes tsf_partition_ids_scratch. */

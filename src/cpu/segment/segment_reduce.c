@@ -71,49 +71,6 @@ static void write_window(const Fold *fold, Window window) {
     }
 }
 
-typedef struct Copying {
-    const SegmentReduceProblem *problem;
-    const Kernels *kernels;
-    int64_t *offsets;
-    atomic_bool is_unsound;
-} Copying;
-
-static void copy_block(void *job, Step block) {
-    Copying *copying = job;
-    const SegmentReduceProblem *problem = copying->problem;
-    int64_t *offsets = copying->offsets + block.begin;
-    uint64_t signs = 0;
-    const bool any_outside = tsf_read_list(copying->kernels, &problem->grouping, block.begin, NULL,
-                                           block.count, problem->terms + 1, offsets);
-    for (int i = 1; i < block.count; i++)
-        signs |= (uint64_t)(offsets[i] - offsets[i - 1]);
-    if (any_outside || signs >> 63)
-        copying->is_unsound = true;
-}
-
-/* Gives sound offsets, which no other thread can change. */
-static tsf_status copy_offsets(Call *call, const SegmentReduceProblem *problem, int64_t *offsets) {
-    const int64_t count = problem->segments + 1;
-    Copying copying = {problem, kernels_of(call), offsets, false};
-    tsf_for_each(call, tsf_workers(call, count, 2 * LIGHT_ITEM_GRAIN), count, BLOCK, copy_block,
-                 &copying);
-    bool is_unsound = copying.is_unsound;
-    for (int64_t i = BLOCK; i < count; i += BLOCK)
-        is_unsound |= offsets[i] < offsets[i - 1];
-    const bool is_signed = problem->grouping.element.kind == KIND_SIGNED;
-    for (int64_t i = 0, least = 0; is_unsound && i < count; least = offsets[i++]) {
-        const int64_t offset = index_at(&problem->grouping, i);
-        const bool is_outside = (uint64_t)offset > (uint64_t)problem->terms;
-        if (!problem->skip && (is_outside || offset < least))
-            return tsf_call_fault(
-                call, (Fault){is_outside ? TSF_FAULT_OUT_OF_RANGE : TSF_FAULT_OUT_OF_ORDER, i,
-                              offset, 0});
-        offsets[i] =
-            offset < 0 && !is_signed ? problem->terms : clamp_i64(offset, least, problem->terms);
-    }
-    return TSF_OK;
-}
-
 /* Checks the ids, and the indices of terms [begin, end). */
 static tsf_status check_lists(Call *call, const SegmentReduceProblem *problem, int64_t begin,
                               int64_t end) {
@@ -131,9 +88,9 @@ static tsf_status reduce_by_offsets(Call *call, const SegmentReduceProblem *prob
     TSF_TRY(tsf_scratch_declare(call, tsf_scratch_size(problem->segments + 1, sizeof *offsets)));
     TSF_TRY(tsf_results_obtain(call, 0));
     TRY_TAKE(call, offsets, problem->segments + 1, sizeof *offsets);
-    TSF_TRY(copy_offsets(call, problem, offsets));
+    TSF_TRY(tsf_read_offsets(call, &problem->grouping, problem->terms, problem->skip, offsets));
     TSF_TRY(check_lists(call, problem, offsets[0], offsets[problem->segments]));
-    tsf_fold_grouped(call, fold, (Groups){.offsets = {(char *)offsets, sizeof *offsets}});
+    tsf_fold_grouped(call, fold, (GroupedTerms){.offsets = {(char *)offsets, sizeof *offsets}});
     return TSF_OK;
 }
 
@@ -175,7 +132,7 @@ static tsf_status reduce_by_ids(Call *call, const SegmentReduceProblem *problem,
     TSF_TRY(take_column(call, terms, width, &order));
     TSF_TRY(check_lists(call, problem, 0, terms));
     TSF_TRY(tsf_group_ids(call, &problem->grouping, problem->segments, true, order, offsets));
-    tsf_fold_grouped(call, fold, (Groups){offsets, order, 64});
+    tsf_fold_grouped(call, fold, (GroupedTerms){offsets, order, 64});
     return TSF_OK;
 }
 

@@ -32,7 +32,6 @@ Tally tsf_tally_part(const Fold *fold, const Tally *tally, int64_t begin, int64_
     part.segments = count;
     part.terms += begin * tally->columns * fold->combiner.element.width;
     part.winners = column_from(tally->winners, begin * tally->columns);
-    part.counts = tally->counts;
     part.counts.data += begin * part.counts.width;
     return part;
 }

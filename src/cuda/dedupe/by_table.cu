@@ -1,14 +1,14 @@
-/* unique through a KeyTable. A bitmap puts the groups in order: marks on their first members give
+/* unique through a SlotTable. A bitmap puts the groups in order: marks on their first members give
  * the order of first occurrence, and marks on their slots a list to sort. Each slot then trades its
  * first member for its group's number, which the inverse reads. */
-#include "cuda/dedupe/key_table.cuh"
+#include "cuda/dedupe/slot_table.cuh"
 #include "cuda/dedupe/typed.cuh"
 #include "cuda/select/bitmap.cuh"
 #include "cuda/sort.cuh"
 
 namespace tsf {
 
-/* The part of a KeyTable that does not depend on the keys' type. */
+/* The part of a SlotTable that does not depend on the keys' type. */
 struct Slots {
     uint32_t count;
     const TableShape *chosen;
@@ -42,7 +42,7 @@ static Bitmap mark_by_position(Gpu *gpu, const Slots *slots, uint32_t count) {
 }
 
 template <class Key>
-static __global__ void copy_listed_keys(BY_VALUE KeyTable<Key> table, const int64_t *found,
+static __global__ void copy_listed_keys(BY_VALUE SlotTable<Key> table, const int64_t *found,
                                         BY_VALUE Pairs<Key, uint32_t> pairs, Key least) {
     const auto count = (uint32_t)(shape_of(&table).is_direct ? 0 : min_i64(*found, pairs.count));
     for (auto i = (uint32_t)thread_index(); i < count; i += (uint32_t)thread_count())
@@ -51,7 +51,7 @@ static __global__ void copy_listed_keys(BY_VALUE KeyTable<Key> table, const int6
 
 /* Lists the marked slots by their keys, of which there are at most `listed`. */
 template <class Key>
-static uint32_t *list_sorted(Gpu *gpu, const TypedUnique *job, const KeyTable<Key> *table,
+static uint32_t *list_sorted(Gpu *gpu, const TypedUnique *job, const SlotTable<Key> *table,
                              const Bitmap *bitmap, int64_t listed) {
     Pairs<Key, uint32_t> pairs = take_pairs<Key, uint32_t>(gpu, listed);
     list_marks(gpu, bitmap, pairs.values, listed);
@@ -111,7 +111,7 @@ static __global__ void look_up_groups(const uint32_t *member_slots, uint32_t cou
 }
 
 template <class Key>
-static KeyTable<Key> build_table(Gpu *gpu, const TypedUnique *job, const Members *members) {
+static SlotTable<Key> build_table(Gpu *gpu, const TypedUnique *job, const Members *members) {
     const UniqueProblem *problem = job->problem;
     const uint32_t count = job->keys.count;
     TableShape shape = shape_for(job->survey, count);
@@ -120,7 +120,7 @@ static KeyTable<Key> build_table(Gpu *gpu, const TypedUnique *job, const Members
     /* Equal floats may differ in their bits, and a group's value is its first member's. */
     const bool needs_firsts =
         problem->order == TSF_ORDER_FIRST || problem->index || is_float(job->elements.element);
-    KeyTable<Key> table = take_table<Key>(gpu, shape, needs_firsts, problem->counts != nullptr);
+    SlotTable<Key> table = take_table<Key>(gpu, shape, needs_firsts, problem->counts != nullptr);
     const bool waits = has_open_result(gpu);
     const bool is_largest = !shape.is_direct && shape.slots == shape_for_any(count).slots;
     if (gpu->is_bounding || (!waits && is_largest && is_large(gpu, count)))
@@ -138,7 +138,7 @@ template <class Key> static bool by_table(Gpu *gpu, const TypedUnique *job) {
     const bool needs_slots = problem->inverse || (problem->counts && !is_sorted);
     const Members members = {job->keys, job->where,
                              needs_slots ? take<uint32_t>(gpu, count) : nullptr};
-    const KeyTable<Key> table = build_table<Key>(gpu, job, &members);
+    const SlotTable<Key> table = build_table<Key>(gpu, job, &members);
     const Slots slots = {table.shape.slots, table.chosen, table.firsts, table.sizes};
     const Bitmap bitmap =
         is_sorted ? mark_where(gpu, slots.count, slots) : mark_by_position(gpu, &slots, count);

@@ -6,11 +6,8 @@
 
 namespace tsf {
 
-static inline HashSeed draw_seed(Gpu *gpu) {
-    HashSeed seed = {};
-    if (is_live(gpu))
-        gpu->status = tsf_draw_seed(gpu->call, &seed);
-    return seed;
+static inline HashSeed draw_seed(const Gpu *gpu) {
+    return is_live(gpu) ? tsf_draw_seed() : HashSeed{};
 }
 
 /* Where the search for a key starts, among so many slots. */

@@ -107,7 +107,7 @@ ON_DEVICE uint64_t key_at(const Slices *slices, int64_t start, int64_t element) 
     const char *address = slices->data + offset * width;
     if (slices->is_complex) {
         const uint64_t other_part = load_bits(address + (element % 2 ? -width : width), width);
-        if (element_key(slices->element, other_part) == all_ones(width))
+        if (is_nan_key(slices->element, element_key(slices->element, other_part)))
             return all_ones(width);
     }
     return element_key(slices->element, load_bits(address, width));
@@ -126,7 +126,7 @@ template <int LANES> ON_DEVICE Digest digest_item(const Items *items, int64_t it
     for (int64_t element = team_lane<LANES>(); element < elements_in(slices); element += LANES) {
         const uint64_t key = key_at(slices, start, element);
         sum += hash_element(seed, key, element);
-        has_nan |= is_float(slices->element) && key == all_ones(slices->element.width);
+        has_nan |= is_nan_key(slices->element, key);
     }
     sum = sum_of_lanes<LANES>(sum);
     if (items->segments)

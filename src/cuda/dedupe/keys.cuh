@@ -99,10 +99,6 @@ ON_DEVICE void load_column(const Keys *from, uint32_t rows, uint32_t columns, ui
     load_keys_at(from, positions, keys);
 }
 
-TSF_SHARED bool is_nan_key(Element element, uint64_t key) {
-    return is_float(element) && key == all_ones(element.width);
-}
-
 /* Elements as a dedupe returns them. A position past the end gives the last. */
 ON_DEVICE void load_values(const Keys *from, const uint32_t positions[BATCH], Word values[BATCH]) {
     uint32_t clamped[BATCH];

@@ -1,13 +1,13 @@
-/* Changing and reading a lasting table. An insert leaves it alone until all that can fail is done:
+/* Inserting into a lasting table, whose struct changes only once every step is queued:
  *
  *   look every item up, and note those that are missing
  *   link each of those to the first that equals it, and rank the firsts
  *   unless the table has a capacity, wait for their number, and make room
  *   give the missing items their ids, and append the firsts
  *   enter those in the index, and store the new size */
-#include "cuda/dedupe/key_table.cuh"
 #include "cuda/dedupe/lasting_table.cuh"
 #include "cuda/dedupe/links.cuh"
+#include "cuda/dedupe/slot_table.cuh"
 #include "cuda/select/bitmap.cuh"
 
 namespace tsf {
@@ -76,25 +76,19 @@ static __global__ void enter_keys(BY_VALUE PositionTable table, const Growth *gr
         insert_item<LANES>(&table, id);
 }
 
-static void copy_bytes(Gpu *gpu, void *to, const void *from, int64_t bytes) {
-    if (is_live(gpu) && bytes > 0)
-        check(gpu, cudaMemcpyAsync(to, from, (size_t)bytes, cudaMemcpyDeviceToDevice, gpu->stream));
-}
-
-/* It leaves the index empty. Room that holds no key is zero, which is how results are padded. */
-static void make_room(Gpu *gpu, tsf_key_table *table, int64_t size) {
+/* The same table in new memory, with its index empty. Room that holds no key is zero, which is how
+ * results are padded. */
+static tsf_key_table enlarged(Gpu *gpu, const tsf_key_table *table, int64_t size) {
     tsf_key_table larger;
     gpu->status = tsf_key_table_enlarge(gpu->call, table, size, &larger);
     if (gpu->status != TSF_OK)
-        return;
+        return *table;
     set_bytes(gpu, larger.memory, 0, (char *)larger.index.entries - larger.memory, 1);
     set_bytes(gpu, larger.index.entries, 0xff, larger.index.slots, sizeof(Word));
     if (table->memory)
         copy_bytes(gpu, larger.memory, table->memory,
                    table->index.keys - table->memory + table->size * key_bytes(&table->index));
-    tsf_key_table_release(gpu->call->context, is_live(gpu) ? table : &larger);
-    if (is_live(gpu))
-        *table = larger;
+    return larger;
 }
 
 static bool add_missing(Gpu *gpu, const TableInsertProblem *problem, FirstMissing missing) {
@@ -107,19 +101,22 @@ static bool add_missing(Gpu *gpu, const TableInsertProblem *problem, FirstMissin
     fill_bitmap(gpu, &firsts, missing);
     const char *remedy = table->memory ? "give the table a capacity" : "make the table beforehand";
     const int64_t size = waits ? table->size + await_mail(gpu, remedy).length : table->size;
-    const bool grows = is_live(gpu) && needs_room(table, size);
-    if (grows)
-        make_room(gpu, table, size);
     if (!is_live(gpu))
         return true;
-    table->size = size;
+    tsf_key_table next = needs_room(table, size) ? enlarged(gpu, table, size) : *table;
+    next.size = size;
+    const bool grows = next.memory != table->memory;
     const int lanes = team_size(&problem->x);
     launch(gpu, lanes == 1 ? append_keys<1> : append_keys<WARP>,
-           saturating_product(count, lanes) + (count == 0), *table, problem->x, missing, firsts,
+           saturating_product(count, lanes) + (count == 0), next, problem->x, missing, firsts,
            output_of(problem->ids), growth);
     launch(gpu, lanes == 1 ? enter_keys<1> : enter_keys<WARP>,
-           max_i64(saturating_product(grows ? size : count, lanes), 1), positions_in(table), growth,
-           grows, (int64_t *)table->memory);
+           max_i64(saturating_product(grows ? size : count, lanes), 1), positions_in(&next), growth,
+           grows, (int64_t *)next.memory);
+    if (grows)
+        tsf_key_table_release(gpu->call->context, is_live(gpu) ? table : &next);
+    if (is_live(gpu))
+        *table = next;
     return true;
 }
 
@@ -129,7 +126,7 @@ template <class Key> static bool insert_typed(Gpu *gpu, const TableInsertProblem
                                 take<uint8_t>(gpu, x.count)};
     search_typed(gpu, &problem->table->index, x, &search);
     const Members members = {x, search.is_missing, take<uint32_t>(gpu, x.count)};
-    const KeyTable<Key> missing = take_table<Key>(gpu, shape_for_any(x.count), true, false);
+    const SlotTable<Key> missing = take_table<Key>(gpu, shape_for_any(x.count), true, false);
     fill_table(gpu, &missing, &members, nullptr);
     return add_missing(gpu, problem, {members.slots, missing.firsts, nullptr});
 }
@@ -153,31 +150,6 @@ void solve_table_insert(Gpu *gpu, const TableInsertProblem *problem) {
     };
     if (!try_path(gpu, is_typed, [&] { return with_key_type(x.element, typed); }))
         insert_generic(gpu, problem);
-}
-
-static __global__ void mail_size(const int64_t *size, int64_t *mailed) {
-    if (thread_index() == 0)
-        *mailed = *size;
-}
-
-void solve_table_read(Gpu *gpu, const TableReadProblem *problem) {
-    const tsf_key_table *table = problem->table;
-    int64_t length = problem->capacity;
-    if (length == OPEN_LENGTH) {
-        launch(gpu, mail_size, 1, (const int64_t *)table->memory, mail_address(gpu, &Mail::length));
-        length = await_mail(gpu, "read the table outside the graph").length;
-    }
-    if (!obtain_results(gpu, length))
-        return;
-    if (problem->size) {
-        *problem->size = length;
-        return;
-    }
-    const int64_t bytes = key_bytes(&table->index);
-    const int64_t copied = min_i64(length, table->room);
-    copy_bytes(gpu, problem->keys->view.data, table->index.keys, copied * bytes);
-    if (length > copied && bytes > 0)
-        set_bytes(gpu, problem->keys->view.data + copied * bytes, 0, length - copied, bytes);
 }
 
 } // namespace tsf

@@ -1,5 +1,6 @@
-/* Searching a lasting table. */
+/* The calls that leave a lasting table as it is: searching it, and reading its keys. */
 #include "cuda/dedupe/lasting_table.cuh"
+#include "cuda/mailbox.cuh"
 
 namespace tsf {
 
@@ -106,6 +107,26 @@ void solve_table_lookup(Gpu *gpu, const TableLookupProblem *problem) {
         return search_generic(gpu, problem->table, &problem->x, problem->ids, nullptr);
     const TableSearch search = {output_of(problem->ids), {}, nullptr};
     search_typed(gpu, &problem->table->index, keys_of(&x), &search);
+}
+
+void solve_table_read(Gpu *gpu, const TableReadProblem *problem) {
+    const tsf_key_table *table = problem->table;
+    int64_t length = problem->capacity;
+    if (length == OPEN_LENGTH) {
+        mail_number(gpu, (const int64_t *)table->memory, mail_address(gpu, &Mail::length));
+        length = await_mail(gpu, "read the table outside the graph").length;
+    }
+    if (!obtain_results(gpu, length))
+        return;
+    if (problem->size) {
+        *problem->size = length;
+        return;
+    }
+    const int64_t bytes = key_bytes(&table->index);
+    const int64_t copied = min_i64(length, table->room);
+    copy_bytes(gpu, problem->keys->view.data, table->index.keys, copied * bytes);
+    if (length > copied && bytes > 0)
+        set_bytes(gpu, problem->keys->view.data + copied * bytes, 0, length - copied, bytes);
 }
 
 } // namespace tsf

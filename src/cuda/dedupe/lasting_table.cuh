@@ -6,10 +6,6 @@
 
 namespace tsf {
 
-void solve_table_insert(Gpu *gpu, const TableInsertProblem *problem);
-void solve_table_lookup(Gpu *gpu, const TableLookupProblem *problem);
-void solve_table_read(Gpu *gpu, const TableReadProblem *problem);
-
 PositionTable positions_in(const tsf_key_table *table);
 
 /* What a typed search is given, and what it leaves. All but `ids` is for an insert. */

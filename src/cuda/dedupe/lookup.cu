@@ -1,6 +1,6 @@
 /* index_of and isin: the keys go into a table, which each item then searches. */
-#include "cuda/dedupe/key_table.cuh"
 #include "cuda/dedupe/links.cuh"
+#include "cuda/dedupe/slot_table.cuh"
 #include "cuda/dedupe/sought.cuh"
 
 namespace tsf {
@@ -27,7 +27,7 @@ struct Answers {
 
 /* NONE if the table has no slot for it. `held` is what the home slot holds. */
 template <class Key>
-ON_DEVICE uint32_t find_hashed(const KeyTable<Key> *table, Key key, uint32_t slot, Key held) {
+ON_DEVICE uint32_t find_hashed(const SlotTable<Key> *table, Key key, uint32_t slot, Key held) {
     while (held != key && held != EMPTY_KEY<Key>) {
         slot = next_slot(slot, table->shape.slots - 1);
         held = __ldg(&table->keys[slot]);
@@ -36,7 +36,7 @@ ON_DEVICE uint32_t find_hashed(const KeyTable<Key> *table, Key key, uint32_t slo
 }
 
 template <class Key, bool IS_MIXED>
-static __global__ void find_keys(BY_VALUE KeyTable<Key> table, Element element,
+static __global__ void find_keys(BY_VALUE SlotTable<Key> table, Element element,
                                  BY_VALUE Keys sought, Answers answers) {
     const Batch<uint32_t> batch = own_batch(sought.count);
     Key keys[BATCH];
@@ -75,7 +75,7 @@ static __global__ void find_keys(BY_VALUE KeyTable<Key> table, Element element,
 template <class Key>
 static bool look_up_typed(Gpu *gpu, const LookupProblem *problem, const View *x, const View *keys) {
     const Members members = {keys_of(keys), nullptr, nullptr};
-    const KeyTable<Key> table =
+    const SlotTable<Key> table =
         take_table<Key>(gpu, shape_for_lookup(&members.keys), problem->positions != nullptr, false);
     fill_table(gpu, &table, &members, nullptr);
     launch_batches(

@@ -45,16 +45,10 @@ static __global__ void merge_runs(BY_VALUE Groups groups, BY_VALUE Slices items,
         const int64_t first = groups.firsts[group];
         const int64_t own = group & ~(run - 1);
         const int64_t other = own ^ run;
-        int64_t low = other;
-        int64_t high = min_i64(other + run, count);
-        while (low < high) {
-            const int64_t middle = low + (high - low) / 2;
-            const int order = compare_items<WARP>(&items, groups.firsts[middle], &items, first);
-            if (order < 0 || (order == 0 && other < own))
-                low = middle + 1;
-            else
-                high = middle;
-        }
+        const int64_t low = bisect(other, min_i64(other + run, count), [&](int64_t at) {
+            const int order = compare_items<WARP>(&items, groups.firsts[at], &items, first);
+            return order < 0 || (order == 0 && other < own);
+        });
         if (lane_index() == 0)
             merged[min_i64(own, other) + (group - own) + (low - other)] = first;
     }

@@ -47,8 +47,7 @@ PositionTable take_position_table(Gpu *gpu, const Items *items) {
     const PositionTable table = {*items, take<Word>(gpu, size), size,
                                  bit_length((uint64_t)items->slices.along.count), draw_seed(gpu)};
     if (items->leftovers)
-        launch(gpu, clear_if_needed, min_i64(size / BATCH + 1, gpu->resident_blocks * BLOCK),
-               table);
+        launch_one_wave(gpu, clear_if_needed, size / BATCH + 1, table);
     else
         set_bytes(gpu, table.entries, 0xff, size, sizeof(Word));
     return table;
@@ -63,24 +62,6 @@ void insert_and_link(Gpu *gpu, const PositionTable *table, Word *links) {
     launch_blocks(gpu, lanes == 1 ? insert_items<1> : insert_items<WARP>,
                   items->leftovers ? min_i64(blocks, gpu->resident_blocks * MOST_WAVES) : blocks,
                   BLOCK, *table, links);
-}
-
-Word *take_links(Gpu *gpu, int64_t count) {
-    static_assert(NO_LINK == ~Word{0});
-    return take_filled<Word>(gpu, count, 0xff);
-}
-
-void link_items(Gpu *gpu, const Items *items, Word *links) {
-    const Checkpoint start = checkpoint(gpu);
-    const PositionTable table = take_position_table(gpu, items);
-    insert_and_link(gpu, &table, links);
-    give_back(gpu, start);
-}
-
-Word *link_equal_items(Gpu *gpu, const Items *items) {
-    Word *links = take_links(gpu, items->slices.along.count);
-    link_items(gpu, items, links);
-    return links;
 }
 
 } // namespace tsf

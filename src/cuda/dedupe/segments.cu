@@ -10,14 +10,8 @@ namespace tsf {
 static __global__ void find_segments(const int64_t *bounds, int64_t bound_count, int64_t count,
                                      int64_t *segments) {
     for (int64_t item = thread_index(); item < count; item += thread_count()) {
-        int64_t passed = 0;
-        for (int64_t high = bound_count; passed < high;) {
-            const int64_t middle = passed + (high - passed) / 2;
-            if (bounds[middle] <= item)
-                passed = middle + 1;
-            else
-                high = middle;
-        }
+        const auto passed =
+            bisect<int64_t>(0, bound_count, [&](int64_t at) { return bounds[at] <= item; });
         segments[item] = passed == 0 || passed == bound_count ? LEFT_OUT : passed;
     }
 }

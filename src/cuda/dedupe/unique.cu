@@ -7,7 +7,7 @@
  *        +-- anything else -----------------------+-- the rest --------> generic
  */
 #include "cuda/dedupe/groups.cuh"
-#include "cuda/dedupe/key_table.cuh"
+#include "cuda/dedupe/slot_table.cuh"
 #include "cuda/dedupe/typed.cuh"
 
 namespace tsf {
@@ -15,18 +15,9 @@ namespace tsf {
 /* With more, even small numbers would not pack into a word. */
 constexpr int64_t MOST_PACKED_COLUMNS = 16;
 
-/* With fewer items for each group, a KeyTable is too large for any cache, and costs each item more
+/* With fewer items for each group, a SlotTable is too large for any cache, and costs each item more
  * trips to memory than sorting or the generic table does. */
 constexpr int64_t LEAST_MEMBERS_FOR_TABLE = 3;
-
-static __global__ void segment_by_where(BY_VALUE View where, int64_t *segments) {
-    for (int64_t item = thread_index(); item < where.layout.count; item += thread_count())
-        segments[item] = load_element(&where, item) != 0 ? 0 : LEFT_OUT;
-}
-
-void leave_out_where_false(Gpu *gpu, const View *where, int64_t *segments) {
-    launch(gpu, segment_by_where, where->layout.count, *where, segments);
-}
 
 static void unique_generic(Gpu *gpu, const UniqueProblem *problem) {
     const int64_t count = problem->items.along.count;

@@ -35,8 +35,7 @@ ON_DEVICE void finish_piece(const TypedSum<Pack> *job, Piece piece, Pack term) {
 }
 
 template <class Pack> static void add_typed(Gpu *gpu, Scatter *job) {
-    const int64_t row_bytes = job->problem->at.slice.count * job->problem->updates.element.width;
-    for_each_piece(gpu, &job->check, &job->cells, row_bytes / (int64_t)sizeof(Pack),
+    for_each_piece(gpu, &job->check, &job->cells, row_bytes_of(job) / (int64_t)sizeof(Pack),
                    TypedSum<Pack>{job->target_rows, job->update_rows});
 }
 

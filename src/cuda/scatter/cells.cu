@@ -85,25 +85,10 @@ Cells cells_of(const IndexCheck *check) {
     return cells;
 }
 
-bool make_rows(Rows *rows, char *data, int width, int64_t pitch, int64_t column_step) {
-    *rows = {data, (uint32_t)(pitch * width), (uint32_t)(column_step * width)};
-    return rows->pitch == pitch * width && rows->column_step == column_step * width;
-}
-
 bool rows_of_cells(Rows *rows, const Cells *cells, const Layout *slice, char *data, int width) {
     return cells->are_typed && slice->rank == 1 &&
            make_rows(rows, data ? data + cells->lowest * width : nullptr, width, cells->pitch,
                      slice->stride[0]);
-}
-
-bool rows_of_view(Rows *rows, const View *view, int64_t columns) {
-    const Layout *layout = &view->layout;
-    const int width = view->element.width;
-    if (layout->rank == 1)
-        return make_rows(rows, view->data, width, layout->stride[0] * columns,
-                         columns > 1 ? layout->stride[0] : 1);
-    return layout->rank == 2 && layout->shape[1] == columns &&
-           make_rows(rows, view->data, width, layout->stride[0], layout->stride[1]);
 }
 
 int pack_bytes_for(const Rows *a, const Rows *b, const Addressing *at, int width) {

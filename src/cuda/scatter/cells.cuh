@@ -8,6 +8,7 @@
 #define TSF_CUDA_SCATTER_CELLS_CUH
 
 #include "cuda/divider.cuh"
+#include "cuda/rows.cuh"
 #include "cuda/scatter/index_check.cuh"
 
 namespace tsf {
@@ -49,26 +50,8 @@ struct Cells {
 
 Cells cells_of(const IndexCheck *check);
 
-/* Evenly spaced rows: a tensor's cells, or a result's or the updates' tuples. All in bytes. */
-struct Rows {
-    char *data;
-    uint32_t pitch;
-    uint32_t column_step;
-};
-
-ON_DEVICE char *row_address(const Rows *rows, uint32_t row) {
-    return rows->data + (uint64_t)row * rows->pitch;
-}
-
-ON_DEVICE char *element_address(const Rows *rows, uint32_t row, uint32_t column) {
-    return row_address(rows, row) + (uint64_t)column * rows->column_step;
-}
-
-/* These give false if the rows are uneven, run backwards, or lie too far apart. `data` may be null
- * in planning. `pitch` and `column_step` are in elements. */
-bool make_rows(Rows *rows, char *data, int width, int64_t pitch, int64_t column_step);
+/* Fails as make_rows does. */
 bool rows_of_cells(Rows *rows, const Cells *cells, const Layout *slice, char *data, int width);
-bool rows_of_view(Rows *rows, const View *view, int64_t columns);
 
 /* The widest access, up to a vector, with which whole rows can move between the two. Zero if that
  * is not even one element, or the packs are too many to count in 32 bits. */
@@ -186,10 +169,6 @@ static void for_each_piece(Gpu *gpu, IndexCheck *check, const Cells *cells, int6
 template <class Job>
 static void for_each_tuple(Gpu *gpu, IndexCheck *check, const Cells *cells, const Job &job) {
     for_each_piece<false>(gpu, check, cells, 1, job);
-}
-
-template <class Pack> ON_DEVICE Pack *pack_address(const Rows *rows, uint32_t row, uint32_t pack) {
-    return (Pack *)row_address(rows, row) + pack;
 }
 
 } // namespace tsf

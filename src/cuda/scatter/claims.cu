@@ -1,6 +1,6 @@
 #include "cuda/scatter/claims.cuh"
 
-#include "cuda/dedupe/key_table.cuh"
+#include "cuda/dedupe/slot_table.cuh"
 
 namespace tsf {
 
@@ -33,10 +33,6 @@ ON_DEVICE void finish_piece(const Claiming<STEP> *job, Piece piece, uint32_t cla
 
 template <ClaimStep STEP> static void take_claim_step(Gpu *gpu, Scatter *job, bool *wins) {
     for_each_tuple(gpu, &job->check, &job->cells, Claiming<STEP>{job->target_rows, wins});
-}
-
-static int64_t row_bytes_of(const Scatter *job) {
-    return job->problem->at.slice.count * job->problem->updates.element.width;
 }
 
 bool can_claim_target(const Scatter *job) {
@@ -167,7 +163,7 @@ bool overwrite_by_table(Gpu *gpu, Scatter *job) {
     const Members members = {keys_of(cells, count), nullptr, take<uint32_t>(gpu, count)};
     const TableShape shape = gpu->is_bounding ? shape_for_any(count)
                                               : shape_for({0, job->cells.count - 1, count}, count);
-    const KeyTable<uint32_t> table = take_table<uint32_t>(gpu, shape, true, false);
+    const SlotTable<uint32_t> table = take_table<uint32_t>(gpu, shape, true, false);
     for_each_tuple(gpu, &job->check, &job->cells, BackwardList{cells, count - 1});
     fill_table(gpu, &table, &members, nullptr);
     launch(gpu, find_winners, count, members.slots, table.firsts, count, wins);

@@ -15,7 +15,7 @@ bool overwrite_by_sweeping(Gpu *gpu, Scatter *job);
 bool can_claim_target(const Scatter *job);
 bool overwrite_by_claiming(Gpu *gpu, Scatter *job);
 
-/* For any target that has packs: a KeyTable finds the winners. */
+/* For any target that has packs: a SlotTable finds the winners. */
 bool overwrite_by_table(Gpu *gpu, Scatter *job);
 
 } // namespace tsf

@@ -2,7 +2,6 @@
 #ifndef TSF_CUDA_SCATTER_PLACES_CUH
 #define TSF_CUDA_SCATTER_PLACES_CUH
 
-#include "cuda/divider.cuh"
 #include "cuda/scatter/index_check.cuh"
 
 namespace tsf {

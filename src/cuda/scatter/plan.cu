@@ -67,8 +67,8 @@ static __global__ void find_fall(const uint32_t *cells, uint32_t count, unsigned
 static bool is_known_sorted(Gpu *gpu, IndexCheck *check, const uint32_t *cells, uint32_t count) {
     if (!check->is_open || !is_large(gpu, count))
         return false;
-    launch(gpu, find_fall, min_i64(count, gpu->resident_blocks * BLOCK), cells, count,
-           mail_address(gpu, &Mail::has_falling_cells));
+    launch_one_wave(gpu, find_fall, count, cells, count,
+                    mail_address(gpu, &Mail::has_falling_cells));
     return !close_index_check(gpu, check).has_falling_cells;
 }
 

@@ -40,7 +40,7 @@ Plan<int64_t> sort_generic(Gpu *gpu, const Places *places, int64_t lowest, int64
 /* Completes such a plan. */
 template <class Index> void list_runs(Gpu *gpu, Plan<Index> *plan);
 
-/* Either step or both, in one launch. */
+/* The sort, and with `lists_runs` that too, in one launch. */
 Plan<uint32_t> plan_in_block(Gpu *gpu, IndexCheck *check, const Cells *cells, bool lists_runs);
 
 } // namespace tsf

@@ -110,8 +110,8 @@ static Access access_of(const Scatter *job) {
 }
 
 static Plan<uint32_t> plan_typed(Gpu *gpu, Scatter *job, Rows *updates) {
-    const int64_t row_bytes = job->problem->at.slice.count * job->problem->updates.element.width;
-    const bool carries = row_bytes == sizeof(uint32_t) && job->pack_bytes == sizeof(uint32_t);
+    const bool carries =
+        row_bytes_of(job) == sizeof(uint32_t) && job->pack_bytes == sizeof(uint32_t);
     Plan<uint32_t> plan = sort_typed(gpu, &job->check, &job->cells, carries ? updates : nullptr);
     list_runs(gpu, &plan);
     return plan;
@@ -137,7 +137,7 @@ static void reduce_generic(Gpu *gpu, Scatter *job) {
     Plan<int64_t> plan = sort_generic(gpu, &generic.places, generic.lowest, job->problem->span);
     list_runs(gpu, &plan);
     if (start_target(gpu, job))
-        fold_cells<AnyTerms<OPERATION_UNKNOWN>>(gpu, job->problem, plan, generic, plan.tuples);
+        fold_cells<AnyTerms<ANY_OPERATION>>(gpu, job->problem, plan, generic, plan.tuples);
 }
 
 void reduce_cells(Gpu *gpu, Scatter *job) {

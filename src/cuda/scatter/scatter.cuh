@@ -18,6 +18,10 @@ struct Scatter {
     int pack_bytes; /* from pack_bytes_for */
 };
 
+static inline int64_t row_bytes_of(const Scatter *job) {
+    return job->problem->at.slice.count * job->problem->updates.element.width;
+}
+
 /* Gives the target its starting values, or in place, makes sure that no index is bad. Engines call
  * this once they hold all their scratch, so that running out of memory changes nothing. Returns
  * is_live. */

@@ -12,11 +12,8 @@ static __global__ void copy_view(BY_VALUE View from, int pack_length, char *to) 
 
 static void copy_base(Gpu *gpu, const View *base, char *target) {
     const int64_t count = base->layout.count;
-    if (layout_is_contiguous(&base->layout) && count > 0) {
-        check(gpu, cudaMemcpyAsync(target, base->data, (size_t)(count * base->element.width),
-                                   cudaMemcpyDeviceToDevice, gpu->stream));
-        return;
-    }
+    if (layout_is_contiguous(&base->layout))
+        return copy_bytes(gpu, target, base->data, count * base->element.width);
     const int length = pack_length(&base->layout, base->element.width);
     launch(gpu, copy_view, count / length, *base, length, target);
 }
@@ -27,7 +24,7 @@ bool start_target(Gpu *gpu, Scatter *job) {
         close_index_check(gpu, &job->check);
     else if (job->problem->target == TSF_TARGET_ZEROS)
         set_bytes(gpu, job->target, 0, base->layout.count, base->element.width);
-    else if (is_live(gpu))
+    else
         copy_base(gpu, base, job->target);
     return is_live(gpu);
 }

@@ -9,10 +9,6 @@
 
 namespace tsf {
 
-template <class Bits, int COUNT> struct alignas(sizeof(Bits) * COUNT) Elements {
-    Bits at[COUNT];
-};
-
 /* Aligned packs of one float type. */
 template <Operation OPERATION, Kind KIND, class Bits, int PACK_COLUMNS> struct TypedTerms {
     static constexpr bool IS_TYPED = true;
@@ -36,7 +32,10 @@ template <Operation OPERATION, Kind KIND, class Bits, int PACK_COLUMNS> struct T
     }
 };
 
-/* Single elements of any type and alignment. With OPERATION_UNKNOWN, any operation. */
+/* For a kernel that is told its operation when it runs. */
+constexpr Operation ANY_OPERATION = OPERATION_UNKNOWN;
+
+/* Single elements of any type and alignment. */
 template <Operation OPERATION> struct AnyTerms {
     static constexpr bool IS_TYPED = false;
     static constexpr int COLUMNS = 1;
@@ -46,7 +45,7 @@ template <Operation OPERATION> struct AnyTerms {
     using Single = AnyTerms;
 
     ON_DEVICE Operation operation(Operation given) {
-        return OPERATION == OPERATION_UNKNOWN ? given : OPERATION;
+        return OPERATION == ANY_OPERATION ? given : OPERATION;
     }
     ON_DEVICE Element element(Element given) {
         return given;
@@ -92,7 +91,7 @@ static void with_terms(Operation operation, Element element, Access access, Acti
                           : action(AnyTerms<OPERATION_MAX>{});
     if (operation == OPERATION_ADD && width > 0)
         return with_float_sums(element, access, action);
-    action(AnyTerms<OPERATION_UNKNOWN>{});
+    action(AnyTerms<ANY_OPERATION>{});
 }
 
 } // namespace tsf

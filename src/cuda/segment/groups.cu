@@ -7,14 +7,8 @@ namespace tsf {
 /* By bisection, so that a long stretch of empty groups costs no thread more than another. */
 template <class Index> ON_DEVICE Index start_of_group(const Plan<Index> *plan, Index group) {
     using Unsigned = std::make_unsigned_t<Index>;
-    Index low = 0;
-    for (Index high = plan->tuples; low < high;) {
-        const Index middle = (low + high) / 2;
-        const bool is_before = (Unsigned)plan->cells[middle] < (Unsigned)group;
-        low = is_before ? middle + 1 : low;
-        high = is_before ? high : middle;
-    }
-    return low;
+    return bisect<Index>(0, plan->tuples,
+                         [&](Index at) { return (Unsigned)plan->cells[at] < (Unsigned)group; });
 }
 
 template <class Index>

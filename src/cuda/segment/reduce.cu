@@ -84,7 +84,7 @@ static void fold_segments(Gpu *gpu, SegmentCall *call, const Plan<int64_t> &plan
     SegmentFold<int64_t> fold = folding_of(gpu, call, plan);
     fold.job.sources = {generic_picks(&problem->rows),
                         problem->heads > 0 ? problem->weights : View{}, problem->heads};
-    launch_fold<AnyTerms<OPERATION_UNKNOWN>>(gpu, fold, call->columns, problem->segments);
+    launch_fold<AnyTerms<ANY_OPERATION>>(gpu, fold, call->columns, problem->segments);
 }
 
 template <class Index> static bool reduce_by_offsets(Gpu *gpu, SegmentCall *call) {

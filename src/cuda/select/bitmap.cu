@@ -1,5 +1,6 @@
 #include "cuda/select/bitmap.cuh"
 
+#include "cuda/mailbox.cuh"
 #include "cuda/scan.cuh"
 
 namespace tsf {
@@ -32,11 +33,6 @@ static __global__ void __launch_bounds__(LARGEST_BLOCK) rank_in_block(BY_VALUE B
         *bitmap.mailed = sum;
 }
 
-static __global__ void mail_total(const int64_t *total, int64_t *mailed) {
-    if (thread_index() == 0)
-        *mailed = *total;
-}
-
 void rank_tiles(Gpu *gpu, const Bitmap *bitmap) {
     if (bitmap->ranks_itself)
         return;
@@ -46,7 +42,7 @@ void rank_tiles(Gpu *gpu, const Bitmap *bitmap) {
     }
     scan(gpu, RUNNING_SUM, bitmap->through, bitmap->tiles);
     if (bitmap->mailed)
-        launch(gpu, mail_total, 1, total_of(bitmap), bitmap->mailed);
+        mail_number(gpu, total_of(bitmap), bitmap->mailed);
 }
 
 struct SetAlready {};

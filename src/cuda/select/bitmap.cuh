@@ -1,7 +1,6 @@
 /* The select engine: a bitmap of marked positions, with running counts that rank them.
  *
- *   positions --mark--> words, and a count for each tile --rank--> running counts --visit-->
- * results
+ *   positions --mark--> words, and tiles' counts --rank--> running counts --visit--> results
  *
  * One warp handles one tile. The steps are separate launches, so no block depends on another. A
  * test is a struct with an overload of passes(test, position). A visitor is one with an overload of

@@ -30,13 +30,9 @@ template <class Bits> ON_DEVICE bool passes(const DenseMask<Bits> *test, int64_t
     return is_within(test, test->elements[position]) != test->negate;
 }
 
-template <class Bits> struct alignas(VECTOR_BYTES) Vector {
-    Bits at[VECTOR_BYTES / sizeof(Bits)];
-};
-
 /* One bit for each element. */
 template <class Bits> ON_DEVICE uint32_t find_within(const DenseMask<Bits> *test, uint4 loaded) {
-    Vector<Bits> vector;
+    Elements<Bits, VECTOR_BYTES / sizeof(Bits)> vector;
     memcpy(&vector, &loaded, sizeof vector);
     uint32_t within = 0;
 #pragma unroll

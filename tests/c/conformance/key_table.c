@@ -131,6 +131,9 @@ TEST(examples_key_table_refusals) {
     options.capacity = tsf_some(-1);
     check_refusal(context, tsf_key_table_create(context, keys, &options, &table), TSF_ERROR_VALUE,
                   "must not be negative");
+    options.capacity = (tsf_optional){1000, 0};
+    check_refusal(context, tsf_key_table_create(context, keys, &options, &table), TSF_ERROR_VALUE,
+                  "tsf_some(1000)");
     options.capacity = tsf_some(1);
     check_refusal(context, tsf_key_table_create(context, keys, &options, &table), TSF_ERROR_VALUE,
                   "2 distinct keys, but the capacity is 1");

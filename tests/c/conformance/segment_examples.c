@@ -59,7 +59,7 @@ TEST(examples_gather_dot) {
     const char *const rows = "float16[2,2] 1 2 3 4";
     EXAMPLE(OP_GATHER_DOT, {rows, NULL, rows, "int8[2] 1 1"}, .outputs = {"float32[2] 11 25"});
     EXAMPLE(OP_GATHER_DOT, {rows, "int8[2] 1 2", rows},
-            {.kept_dims = 1, .out_of_range = TSF_OUT_OF_RANGE_SKIP}, {"float32[2,2] 3 8 0 0"});
+            {.unsummed_dims = 1, .out_of_range = TSF_OUT_OF_RANGE_SKIP}, {"float32[2,2] 3 8 0 0"});
     /* From left to right, the first 1 would be lost. */
     EXAMPLE(OP_GATHER_DOT, {"float32[1,4] 16777216 1 -16777216 1", NULL, "float32[1,4] 1 1 1 1"},
             .outputs = {"float32[1] 2"});

@@ -70,7 +70,7 @@ TEST(examples_broadcasting) {
     const char *const square = "int8[2,2] 0 1 2 3";
     EXAMPLE(OP_COUNT_NONZERO, {square}, {.has_axes = true, .axes = {1, {0}}}, {"int64[2] 1 2"});
     EXAMPLE(OP_COUNT_NONZERO, {square}, {.has_axes = true}, {"int64[2,2] 0 1 1 1"});
-    EXAMPLE(OP_COUNT_NONZERO, {square}, {.keep_dims = true}, {"int64[1,1] 3"});
+    EXAMPLE(OP_COUNT_NONZERO, {square}, {.keepdims = true}, {"int64[1,1] 3"});
     EXAMPLE(OP_GATHER, {square, "int8[2] 3 1"}, {.flatten = true}, {"int8[2] 3 1"});
     EXAMPLE(OP_GATHER_ELEMENTS, {square, "int8[1,1] 1"}, {.axis = SOME(1), .broadcast = true},
             {"int8[2,1] 1 3"});

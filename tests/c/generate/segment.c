@@ -154,7 +154,7 @@ static void choose_gather_dot(Choices *choices, Case *call) {
     } else {
         choose_picked(choices, &call->settings, &inputs[2], &inputs[3], type, row, pairs);
     }
-    call->settings.kept_dims =
+    call->settings.unsummed_dims =
         choose_between(choices, 0, choose_one_in(choices, 4) ? row.rank : row.rank - 1);
 }
 

@@ -73,7 +73,7 @@ static void choose_mask_of_any_shape(Choices *choices, Array *mask) {
 
 /* Any of the axes, or none, in any order. */
 static void choose_axes(Choices *choices, Settings *settings, int rank) {
-    settings->keep_dims = choose_one_in(choices, 3);
+    settings->keepdims = choose_one_in(choices, 3);
     settings->has_axes = !choose_one_in(choices, 4);
     Shape *axes = &settings->axes;
     for (int axis = 0; axis < rank && settings->has_axes; axis++) {

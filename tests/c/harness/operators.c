@@ -46,7 +46,7 @@ static void set_select_options(Options *options, Operator op, const Settings *s)
     if (op == OP_COUNT_NONZERO)
         options->count_nonzero =
             (tsf_count_nonzero_options){.index_dtype = s->index_dtype,
-                                        .keep_dims = s->keep_dims,
+                                        .keepdims = s->keepdims,
                                         .axes = s->has_axes ? lasting_copy(&s->axes) : NULL,
                                         .axis_count = s->axes.rank};
     else if (op == OP_COND_TAKE)
@@ -113,8 +113,8 @@ static void set_segment_options(Options *options, Operator op, const Settings *s
                                                                .any_order = s->any_order,
                                                                .index_dtype = s->index_dtype};
     else
-        options->gather_dot =
-            (tsf_gather_dot_options){.kept_dims = s->kept_dims, .out_of_range = out_of_range};
+        options->gather_dot = (tsf_gather_dot_options){.unsummed_dims = s->unsummed_dims,
+                                                       .out_of_range = out_of_range};
 }
 
 Arguments arguments_for(Operator op, const Settings *settings) {

@@ -35,7 +35,7 @@ void print_case(const Case *call) {
     print_nonzero("eps", settings->eps);
     print_nonzero("index_bits", settings->index_dtype.bits);
     print_nonzero("batch_dims", settings->batch_dims);
-    print_nonzero("kept_dims", settings->kept_dims);
+    print_nonzero("unsummed_dims", settings->unsummed_dims);
     print_nonzero("mode", settings->mode);
     print_nonzero("order", settings->order);
     print_nonzero("target", settings->target);
@@ -49,7 +49,7 @@ void print_case(const Case *call) {
     print_nonzero("smallest", settings->smallest);
     print_nonzero("broadcast", settings->broadcast);
     print_nonzero("flatten", settings->flatten);
-    print_nonzero("keep_dims", settings->keep_dims);
+    print_nonzero("keepdims", settings->keepdims);
     print_nonzero("has_axes", settings->has_axes);
     for (int i = 0; i < settings->axes.rank; i++)
         print_number("axis", true, settings->axes.extent[i]);

@@ -189,6 +189,8 @@ TEST(interface_refused_groups_and_segments) {
     REFUSED(VALUE, "ids|offsets", SEGMENT_REDUCE, {data, "int8[3]", "int8[3]"}, two);
     REFUSED(VALUE, "ids|num_segments", SEGMENT_REDUCE, {data, "int8[3]"});
     REFUSED(VALUE, "ids|(3,)|(5,)", SEGMENT_REDUCE, {data, "int8[3]", NULL, "int8[5]"}, two);
+    REFUSED(VALUE, "num_segments|tsf_some(7)", SEGMENT_REDUCE, {data, "int8[3]"},
+            {.num_segments = {7, 0}});
     REFUSED(VALUE, "offsets|empty", SEGMENT_REDUCE, {data, NULL, "int8[0]"});
     REFUSED(VALUE, "num_segments|2|1", SEGMENT_REDUCE, {data, NULL, "int8[2]"}, two);
     REFUSED(VALUE, "data|rank 0", SEGMENT_REDUCE, {"float32[]", NULL, "int8[2]"});
@@ -205,7 +207,7 @@ TEST(interface_refused_groups_and_segments) {
     REFUSED(TYPE, "b|float64", GATHER_DOT, {data, NULL, "float64[3,4]"});
     REFUSED(VALUE, "3|2", GATHER_DOT, {data, NULL, data, "int8[2]"});
     REFUSED(VALUE, "b|(3, 5)", GATHER_DOT, {data, NULL, "float32[3,5]"});
-    REFUSED(VALUE, "kept_dims|2", GATHER_DOT, {data, NULL, data}, {.kept_dims = 2});
+    REFUSED(VALUE, "unsummed_dims|2", GATHER_DOT, {data, NULL, data}, {.unsummed_dims = 2});
 }
 
 TEST(interface_refused_top_k) {
@@ -213,5 +215,6 @@ TEST(interface_refused_top_k) {
     REFUSED(VALUE, "k|3", TOP_K, {"int8[4,2]"}, {.k = 3});
     REFUSED(VALUE, "k|-1", TOP_K, {"int8[2]"}, {.k = -1});
     REFUSED(VALUE, "axis", TOP_K, {"int8[]"});
+    REFUSED(VALUE, "axis|tsf_some(-1)", TOP_K, {"int8[2]"}, {.axis = {-1, 0}});
     REFUSED(VALUE, "int32", TOP_K, {"int8[2147483649]"}, {.index_dtype = INT32});
 }

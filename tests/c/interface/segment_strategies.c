@@ -158,7 +158,7 @@ TEST(strategies_dot_heads_of_every_length) {
             numbers(FLOATS[i % 4], (Shape){3, {9, 1 + (int64_t)i % 3, lengths[i / 4]}});
         const Case call = {.op = OP_GATHER_DOT,
                            .inputs = {rows, ids(530, 9, 0, 1), rows, ids(530, 8, 0, 1)},
-                           .settings = {.kept_dims = 1}};
+                           .settings = {.unsummed_dims = 1}};
         (void)check_tuned(&call, 1, (Tuning){0});
     }
 }

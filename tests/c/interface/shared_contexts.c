@@ -137,18 +137,19 @@ TEST(interface_shared_memory_is_reused_only_for_about_its_size) {
     tsf_context *context = create_shared();
     tsf_context_release_scratch(context);
     size_t bytes = BYTES;
-    void *kept = tsf_shared_memory_take(&bytes);
+    void *kept = tsf_shared_scratch_borrow(&bytes);
     CHECK(kept && (uintptr_t)kept % 64 == 0 && bytes == BYTES);
-    tsf_shared_memory_give(kept, bytes);
+    tsf_shared_scratch_return(kept, bytes);
     const size_t sizes[] = {BYTES / 2, BYTES + 1, BYTES - BYTES / 10};
     for (int i = 0; i < 3; i++) {
         bytes = sizes[i];
-        void *memory = tsf_shared_memory_take(&bytes);
+        void *memory = tsf_shared_scratch_borrow(&bytes);
         CHECK(memory && (memory == kept) == (i == 2));
         CHECK_EQUAL(bytes, i == 2 ? BYTES : sizes[i]);
-        tsf_shared_memory_give(memory, bytes);
+        tsf_shared_scratch_return(memory, bytes);
     }
-    tsf_shared_memory_give(NULL, BYTES);
+    CHECK(!tsf_shared_scratch_borrow(NULL));
+    tsf_shared_scratch_return(NULL, BYTES);
     CHECK_EQUAL(count_and_free_kept_blocks(), 3);
     tsf_context_destroy(context);
 }

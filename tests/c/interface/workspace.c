@@ -141,6 +141,23 @@ TEST(workspace_for_a_shape_suffices_for_smaller_ones) {
     for_each_case((Series){EVERY_OPERATOR, 2000, 1000}, check_bound_grows_with_shape);
 }
 
+/* Long lookups of single numbers have a strategy of their own, with a larger bound. */
+TEST(workspace_for_rows_suffices_for_narrower_ones) {
+    tsf_context *context = create_context_with_threads(2);
+    const tsf_index_of_options options = {.struct_size = sizeof options, .rows = 1};
+    size_t previous = 0;
+    for (int64_t columns = 1; columns <= 3; columns++) {
+        const tsf_tensor x = TENSOR(NULL, INT64, 1 << 19, columns);
+        tsf_tensor result;
+        CHECK_OK(context, tsf_context_begin_workspace_query(context));
+        CHECK_OK(context, tsf_index_of(context, &x, &x, &options, tsf_output_new(&result)));
+        const size_t bytes = tsf_context_end_workspace_query(context);
+        CHECK(bytes >= previous);
+        previous = bytes;
+    }
+    tsf_context_destroy(context);
+}
+
 TEST(workspace_query_covers_several_calls) {
     tsf_context *context = create_context_with_threads(2);
     const tsf_tensor small = TENSOR(NULL, INT64, 100);

@@ -47,7 +47,7 @@ typedef struct Settings {
     double eps;
     tsf_dtype index_dtype;
     int batch_dims;
-    int kept_dims;
+    int unsummed_dims;
     tsf_mode mode;
     tsf_order order;
     tsf_target target;
@@ -61,7 +61,7 @@ typedef struct Settings {
     bool smallest;
     bool broadcast;
     bool flatten;
-    bool keep_dims;
+    bool keepdims;
     bool has_axes;
     Shape axes;  /* as a list */
     Shape shape; /* of set_size's sparse tensor */

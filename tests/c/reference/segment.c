@@ -170,7 +170,7 @@ static uint64_t dot_bits(const Array *a, int64_t a_start, const Array *b, int64_
 Outcome reference_gather_dot(const Case *call) {
     const Array *a = &call->inputs[0];
     const Array *b = &call->inputs[2];
-    const int first_summed = 1 + call->settings.kept_dims;
+    const int first_summed = 1 + call->settings.unsummed_dims;
     const int64_t pairs = rows_picked(a, &call->inputs[1]);
     const int64_t heads = shape_count(&a->shape, 1, first_summed);
     const int64_t length = shape_count(&a->shape, first_summed, a->shape.rank);

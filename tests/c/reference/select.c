@@ -124,7 +124,7 @@ Outcome reference_count_nonzero(const Case *call) {
         const bool is_counted = counts_along(settings, axis, kept.rank);
         if (is_counted)
             kept.extent[axis] = 1;
-        if (!is_counted || settings->keep_dims)
+        if (!is_counted || settings->keepdims)
             shape = shape_append(shape, kept.extent[axis]);
     }
     Array total = index_array(settings, shape, 0);

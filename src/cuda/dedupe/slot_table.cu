@@ -1,4 +1,4 @@
-#include "cuda/dedupe/key_table.cuh"
+#include "cuda/dedupe/slot_table.cuh"
 
 #include "cuda/collectives.cuh"
 
@@ -35,7 +35,7 @@ struct Attempt {
 };
 
 template <class Key>
-static __global__ void clear_table(BY_VALUE KeyTable<Key> table, uint32_t count, Attempt attempt) {
+static __global__ void clear_table(BY_VALUE SlotTable<Key> table, uint32_t count, Attempt attempt) {
     TableShape shape = table.shape;
     if (attempt.is_second && !attempt.choice->is_full)
         return;
@@ -58,7 +58,7 @@ static __global__ void clear_table(BY_VALUE KeyTable<Key> table, uint32_t count,
 
 /* `known_first` is what the slot's first member was seen to be, or NONE. */
 template <class Key>
-ON_DEVICE void add_to_slot(const KeyTable<Key> *table, uint32_t slot, uint32_t known_first,
+ON_DEVICE void add_to_slot(const SlotTable<Key> *table, uint32_t slot, uint32_t known_first,
                            uint32_t first, uint32_t size) {
     if (first < known_first)
         atomicMin(&table->firsts[slot], first);
@@ -92,7 +92,7 @@ ON_DEVICE bool offer_to_cache(MemberCache *cache, uint32_t slot, uint32_t positi
 
 /* A slot of NONE has no member to add. */
 template <class Key>
-ON_DEVICE void add_members(const KeyTable<Key> *table, const TableShape *shape, MemberCache *cache,
+ON_DEVICE void add_members(const SlotTable<Key> *table, const TableShape *shape, MemberCache *cache,
                            uint32_t slots[BATCH], const uint32_t positions[BATCH]) {
     if (fits_cache(shape)) {
 #pragma unroll
@@ -123,7 +123,7 @@ struct Insertion {
 
 /* `held` is what the home slot was seen to hold. */
 template <class Key>
-ON_DEVICE Insertion insert_hashed(const KeyTable<Key> *table, const TableShape *shape, Key key,
+ON_DEVICE Insertion insert_hashed(const SlotTable<Key> *table, const TableShape *shape, Key key,
                                   uint32_t slot, Key held) {
     if (key == EMPTY_KEY<Key>)
         return {shape->slots - 1, false};
@@ -145,7 +145,7 @@ ON_DEVICE Insertion insert_hashed(const KeyTable<Key> *table, const TableShape *
 /* Gives the live keys' slots, and in `noted` those of them that must hear of the member. Returns
  * false if there was no room. */
 template <class Key>
-ON_DEVICE bool hash_batch(const KeyTable<Key> *table, const TableShape *shape,
+ON_DEVICE bool hash_batch(const SlotTable<Key> *table, const TableShape *shape,
                           const Key keys[BATCH], const bool is_live[BATCH], uint32_t slots[BATCH],
                           uint32_t noted[BATCH]) {
     Key held[BATCH];
@@ -169,7 +169,7 @@ ON_DEVICE bool hash_batch(const KeyTable<Key> *table, const TableShape *shape,
 
 /* Returns false if there was no room. */
 template <class Key>
-ON_DEVICE bool insert_batch(const KeyTable<Key> *table, const TableShape *shape,
+ON_DEVICE bool insert_batch(const SlotTable<Key> *table, const TableShape *shape,
                             const Members *members, MemberCache *cache, uint32_t first) {
     const Batch<uint32_t> all = batch_from(first, INSERT_THREADS, members->keys.count);
     Batch<uint32_t> kept = all;
@@ -204,7 +204,7 @@ ON_DEVICE bool insert_batch(const KeyTable<Key> *table, const TableShape *shape,
 
 template <class Key>
 static __global__ void __launch_bounds__(INSERT_THREADS)
-    insert_keys(BY_VALUE KeyTable<Key> table, BY_VALUE Members members, uint32_t block_keys,
+    insert_keys(BY_VALUE SlotTable<Key> table, BY_VALUE Members members, uint32_t block_keys,
                 const unsigned *only_if, unsigned *is_full) {
     __shared__ MemberCache cache;
     if (only_if && !*only_if)
@@ -235,12 +235,10 @@ static __global__ void __launch_bounds__(INSERT_THREADS)
 }
 
 template <class Key>
-static void attempt_to_fill(Gpu *gpu, const KeyTable<Key> *table, const Members *members,
+static void attempt_to_fill(Gpu *gpu, const SlotTable<Key> *table, const Members *members,
                             Attempt attempt, unsigned *is_full) {
     const uint32_t count = members->keys.count;
-    launch(gpu, clear_table<Key>,
-           min_i64(table->shape.slots / BATCH + 1, gpu->resident_blocks * BLOCK), *table, count,
-           attempt);
+    launch_one_wave(gpu, clear_table<Key>, table->shape.slots / BATCH + 1, *table, count, attempt);
     const int64_t rounds = clamp_i64(divide_up(count, gpu->wave_items), 1, MOST_ROUNDS);
     launch_blocks(gpu, insert_keys<Key>, divide_up(count, rounds * ROUND), INSERT_THREADS, *table,
                   *members, (uint32_t)(rounds * ROUND),
@@ -248,12 +246,12 @@ static void attempt_to_fill(Gpu *gpu, const KeyTable<Key> *table, const Members 
 }
 
 template <class Key>
-void fill_table(Gpu *gpu, const KeyTable<Key> *table, const Members *members, unsigned *is_full) {
+void fill_table(Gpu *gpu, const SlotTable<Key> *table, const Members *members, unsigned *is_full) {
     attempt_to_fill(gpu, table, members, {}, is_full);
 }
 
 template <class Key>
-void survey_and_fill_table(Gpu *gpu, KeyTable<Key> *table, const Members *members) {
+void survey_and_fill_table(Gpu *gpu, SlotTable<Key> *table, const Members *members) {
     Choice *choice = take<Choice>(gpu, 1);
     queue_survey(gpu, &members->keys, 1, choice ? &choice->survey : nullptr);
     if (!is_live(gpu))
@@ -263,9 +261,9 @@ void survey_and_fill_table(Gpu *gpu, KeyTable<Key> *table, const Members *member
     attempt_to_fill(gpu, table, members, {choice, true}, nullptr);
 }
 
-template void fill_table(Gpu *, const KeyTable<uint32_t> *, const Members *, unsigned *);
-template void fill_table(Gpu *, const KeyTable<Word> *, const Members *, unsigned *);
-template void survey_and_fill_table(Gpu *, KeyTable<uint32_t> *, const Members *);
-template void survey_and_fill_table(Gpu *, KeyTable<Word> *, const Members *);
+template void fill_table(Gpu *, const SlotTable<uint32_t> *, const Members *, unsigned *);
+template void fill_table(Gpu *, const SlotTable<Word> *, const Members *, unsigned *);
+template void survey_and_fill_table(Gpu *, SlotTable<uint32_t> *, const Members *);
+template void survey_and_fill_table(Gpu *, SlotTable<Word> *, const Members *);
 
 } // namespace tsf

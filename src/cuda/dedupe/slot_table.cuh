@@ -6,8 +6,8 @@
  * Beside each slot are its first member's position, which is NONE while the slot is free, and its
  * number of members. A key is written once, by compare-and-swap, and no thread waits for another.
  */
-#ifndef TSF_CUDA_DEDUPE_KEY_TABLE_CUH
-#define TSF_CUDA_DEDUPE_KEY_TABLE_CUH
+#ifndef TSF_CUDA_DEDUPE_SLOT_TABLE_CUH
+#define TSF_CUDA_DEDUPE_SLOT_TABLE_CUH
 
 #include "cuda/dedupe/hash.cuh"
 #include "cuda/dedupe/survey.cuh"
@@ -45,7 +45,7 @@ TSF_SHARED TableShape shape_for(Survey survey, uint32_t count) {
     return hashed < largest.slots ? TableShape{0, (uint32_t)hashed, MOST_PROBES, false} : largest;
 }
 
-template <class Key> struct KeyTable {
+template <class Key> struct SlotTable {
     TableShape shape;   /* the arrays' size; in use unless the device has chosen another */
     TableShape *chosen; /* null, or in device memory */
     HashSeed seed;
@@ -56,7 +56,7 @@ template <class Key> struct KeyTable {
 };
 
 template <class Key>
-static KeyTable<Key> take_table(Gpu *gpu, TableShape shape, bool needs_firsts, bool needs_sizes) {
+static SlotTable<Key> take_table(Gpu *gpu, TableShape shape, bool needs_firsts, bool needs_sizes) {
     return {shape,
             nullptr,
             draw_seed(gpu),
@@ -66,7 +66,7 @@ static KeyTable<Key> take_table(Gpu *gpu, TableShape shape, bool needs_firsts, b
             needs_firsts};
 }
 
-template <class Key> ON_DEVICE TableShape shape_of(const KeyTable<Key> *table) {
+template <class Key> ON_DEVICE TableShape shape_of(const SlotTable<Key> *table) {
     return table->chosen ? *table->chosen : table->shape;
 }
 
@@ -88,12 +88,12 @@ struct Members {
 
 /* Sets `*is_full`, which may be null, if a table that was sized by an estimate had no room. */
 template <class Key>
-void fill_table(Gpu *gpu, const KeyTable<Key> *table, const Members *members, unsigned *is_full);
+void fill_table(Gpu *gpu, const SlotTable<Key> *table, const Members *members, unsigned *is_full);
 
 /* For a call that cannot wait for a survey. The table must be shape_for_any, and the device chooses
  * how much of it to use. */
 template <class Key>
-void survey_and_fill_table(Gpu *gpu, KeyTable<Key> *table, const Members *members);
+void survey_and_fill_table(Gpu *gpu, SlotTable<Key> *table, const Members *members);
 
 } // namespace tsf
 

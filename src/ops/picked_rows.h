@@ -1,0 +1,22 @@
+/* The rows of a matrix that a list of indices picks, for segment_reduce and gather_dot. */
+#ifndef TSF_OPS_PICKED_ROWS_H
+#define TSF_OPS_PICKED_ROWS_H
+
+#include "ops/arguments.h"
+
+#define FLOAT32 ((tsf_dtype){TSF_TYPE_FLOAT, 32, 1})
+
+/* Its products are taken in FLOAT32. */
+static inline bool is_half(const Input *input) {
+    return is_float(input->view.element) && input->view.element.width == 2;
+}
+
+tsf_status tsf_read_index_list(Call *call, const char *name, const tsf_tensor *tensor,
+                               const Input **list, View *view);
+
+/* Gives the number of rows picked, and the input that picks them, or null. */
+tsf_status tsf_pick_rows(Call *call, const Input *matrix, const char *name,
+                         const tsf_tensor *tensor, PickedRows *rows, const Input **indices,
+                         int64_t *count);
+
+#endif
