@@ -17,6 +17,7 @@ help:
 	@echo "make test-abi       that the interfaces have only grown; record-abi records their growth"
 	@echo "make test-origins   compare with MegEngine, MindSpore and MNN"
 	@echo "make sanitize       the C tests under ASan with UBSan, and under TSan"
+	@echo "make test-tsan-python  threads that share the pool, a KeyTable and a patch, under TSan"
 	@echo "make fuzz           each fuzz target for FUZZ_SECONDS; needs clang"
 	@echo "make coverage       the lines of the CPU library that the C tests reach"
 	@echo "make clean          remove build/"

@@ -1,5 +1,5 @@
 # docs/guarantees.md says what each of these shows.
-.PHONY: sanitize test-asan test-tsan fuzz coverage
+.PHONY: sanitize test-asan test-tsan test-tsan-python fuzz coverage
 
 CHECKED_BUILD := -DCMAKE_BUILD_TYPE=None
 # Instrumenting a copy of each kernel for each width would take minutes.
@@ -18,6 +18,18 @@ CMAKE_TARGETS_tsan := cpu_tests
 test-tsan: build-tsan
 	TSAN_OPTIONS=halt_on_error=1 $(CTEST) --test-dir $(BUILD)/tsan \
 		--tests-regex 'chunks|strategies|threads' $(ARGS)
+
+# TSan cannot see how OpenMP orders PyTorch's threads, so that gets one.
+TSAN_SITE := $(abspath $(BUILD))/tsan-site
+test-tsan-python: $(call needs,build test)
+	$(INSTALL) --no-build-isolation --no-deps --reinstall --target $(TSAN_SITE) . \
+		-C build-dir=$(BUILD)/tsan-package -C cmake.build-type=None -C install.strip=false \
+		-C cmake.define.TENSIFT_CUDA=OFF -C cmake.define.TENSIFT_ONNXRUNTIME=OFF \
+		-C cmake.define.CMAKE_C_FLAGS="$(CHECKED_CFLAGS) -fsanitize=thread"
+	LD_PRELOAD=$$($(CC) -print-file-name=libtsan.so) PYTHONPATH=$(TSAN_SITE) \
+		OMP_NUM_THREADS=1 TENSIFT_NUM_THREADS=4 TSAN_OPTIONS=halt_on_error=1 \
+		$(PYTHON) -m pytest -qs $(patsubst %,tests/python/test_%.py,binding_runtime key_table patch) \
+		-k 'threads and not fork' $(ARGS)
 
 # A corpus grows in $(BUILD)/fuzz/corpus. Giving a target a saved crash file replays it.
 CLANG ?= clang

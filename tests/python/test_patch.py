@@ -105,8 +105,9 @@ def test_a_library_without_hooks_is_named_once_and_left(name, owner, hook, monke
     assert not calls.taken and not calls.left
 
 
-def test_patching_while_other_threads_call():
-    x, finished, results = LARGE[:2000], threading.Event(), []
+@pytest.mark.parametrize("length", [2000, len(LARGE)])  # near min_size, and enough for the pool
+def test_patching_while_other_threads_call(length):
+    x, finished, results = LARGE[:length], threading.Event(), []
 
     def call():
         while not finished.is_set():
