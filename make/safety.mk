@@ -51,4 +51,4 @@ coverage: build-coverage $(call needs,coverage)
 	find $(BUILD)/coverage -name '*.gcda' -delete
 	$(CTEST) --test-dir $(BUILD)/coverage
 	$(PYTHON) -m gcovr --filter src/ --merge-mode-functions=merge-use-line-min \
-		--txt --print-summary --fail-under-line 95 $(BUILD)/coverage/src
+		--txt --print-summary --fail-under-line 98 $(BUILD)/coverage/src
