@@ -49,7 +49,8 @@ add_cpu_program(cpu_tests SOURCES ${cpu_sources} LIBRARIES tensift_conformance
     generated_segment generated_top_k generated_key_table
     chunks strategies interface threads workspace scratch
     allocation collisions descriptors float_mode fork guard_pages races)
-target_link_options(cpu_tests PRIVATE LINKER:--wrap=pthread_create,--wrap=tsf_order_rows)
+target_link_options(cpu_tests PRIVATE
+  LINKER:--wrap=getentropy,--wrap=pthread_create,--wrap=tsf_order_rows)
 
 add_cpu_program(slow_tests LIBRARIES tensift_large_cases)
 

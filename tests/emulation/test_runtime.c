@@ -121,6 +121,38 @@ TEST(cuda_device_that_a_call_does_not_use_gets_no_context) {
     tsf_context_destroy(context);
 }
 
+TEST(cuda_device_must_be_that_of_the_stream) {
+    tsf_context *context = create_test_context(0);
+    CHECK_OK(context, tsf_context_set_stream(context, cuda_device.device, side_stream()));
+    tsf_tensor result;
+    CHECK_STATUS(context, dedupe_on(context, 1, &result), TSF_ERROR_VALUE);
+    CHECK_CONTAINS(tsf_context_message(context), "x is on GPU 1, but the stream is for GPU 0");
+    tsf_context_destroy(context);
+}
+
+TEST(cuda_items_of_an_odd_size_take_no_batches_and_no_fill) {
+    tsf_context *context = create_test_context(0);
+    int64_t shape[] = {2, 2};
+    const tsf_tensor data = {NULL, cuda_device.device, 2, {TSF_TYPE_OPAQUE, 8, 3}, shape, NULL, 0};
+    const tsf_tensor mask = {NULL, cuda_device.device, 2, BOOL, shape, NULL, 0};
+    const tsf_cond_take_options options[] = {
+        {.struct_size = sizeof *options, .size = tsf_some(1), .batch_dims = 1},
+        {.struct_size = sizeof *options,
+         .size = tsf_some(1),
+         .fill = {.kind = TSF_SCALAR_ADDRESS, .as.address = "abc"}}};
+    const tsf_output none = tsf_output_none();
+    tsf_tensor values;
+    CHECK_OK(context, tsf_context_begin_workspace_query(context));
+    for (int i = 0; i < 2; i++) {
+        CHECK_STATUS(
+            context,
+            tsf_cond_take(context, &data, &mask, &options[i], tsf_output_new(&values), none, none),
+            i == 0 ? TSF_ERROR_TYPE : TSF_ERROR_VALUE);
+        CHECK_CONTAINS(tsf_context_message(context), "on a GPU");
+    }
+    tsf_context_destroy(context);
+}
+
 TEST(cuda_device_is_restored_after_a_failure) {
     tsf_context *context = create_test_context(0);
     for (int64_t failing = 0; failing < 5; failing++) {

@@ -113,6 +113,10 @@ static void check_refusal(const tsf_context *context, tsf_status status, tsf_sta
     CHECK_CONTAINS(tsf_context_message(context), words);
 }
 
+static void release_nothing(void *user, void *memory, tsf_device device, void *stream) {
+    (void)user, (void)memory, (void)device, (void)stream;
+}
+
 TEST(examples_key_table_refusals) {
     tsf_context *context = create_test_context(0);
     const Array arrays[] = {parse_array("int64[3,2] 1 2 3 4 1 2"), parse_array("int32[1,2] 5 6"),
@@ -128,6 +132,12 @@ TEST(examples_key_table_refusals) {
     tsf_key_table_options options = {.struct_size = sizeof options, .rows = 1};
     check_refusal(context, tsf_key_table_create(context, vector, &options, &table), TSF_ERROR_VALUE,
                   "must be 2-D");
+    check_refusal(context, tsf_key_table_create(context, keys, NULL, NULL), TSF_ERROR_VALUE,
+                  "table is null");
+    options.allocator.release = release_nothing;
+    check_refusal(context, tsf_key_table_create(context, keys, &options, &table), TSF_ERROR_VALUE,
+                  "both its functions");
+    options.allocator.release = NULL;
     options.capacity = tsf_some(-1);
     check_refusal(context, tsf_key_table_create(context, keys, &options, &table), TSF_ERROR_VALUE,
                   "must not be negative");

@@ -132,6 +132,11 @@ TEST(strategies_answer_for_one_value_repeated_beyond_any_memory) {
     CHECK_EQUAL(found[0], count);
 
     tsf_tensor made;
+    tsf_tensor vast = TENSOR(&value, UINT8, count, 1 << 9);
+    vast.strides = x.strides;
+    CHECK_STATUS(context, tsf_nonzero(context, &vast, NULL, tsf_output_new(&made), none),
+                 TSF_ERROR_MEMORY);
+    CHECK_CONTAINS(tsf_context_message(context), "too large to address");
     value = 0;
     CHECK_OK(context, tsf_nonzero(context, &x, NULL, tsf_output_new(&made), none));
     CHECK_EQUAL(made.shape[1], 0);
@@ -176,4 +181,13 @@ TEST(strategies_sort_sparse_rows) {
             check_repeated(&(Case){OP_UNIQUE, {x}, {.axis = tsf_some(0), .distinct_nan = distinct}},
                            0, 0, ALL_OUTPUTS);
     }
+}
+
+/* One tie outlasts the first digits, and stays long enough to be sorted by all the workers. */
+TEST(strategies_sort_rows_that_differ_late) {
+    enum { VALUES = 1 };
+    Array x = new_array(INT64, (Shape){2, {90000, 3}});
+    for (int64_t i = 0; i < x.count; i++)
+        set_bits(&x, i, i % 3 == 2 || i % 101 == 0 ? scramble((uint64_t)i) : 5);
+    check_repeated(&(Case){OP_UNIQUE, {x}, {.axis = tsf_some(0)}}, 0, 0, VALUES);
 }

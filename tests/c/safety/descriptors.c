@@ -116,6 +116,23 @@ TEST(descriptors_that_are_null) {
     for_each_case((Series){EVERY_OPERATOR, 300, 40}, check_null_input);
 }
 
+TEST(descriptors_that_were_left_zero) {
+    tsf_context *context = create_context_with_threads(1);
+    int64_t zero = 0;
+    tsf_tensor x = TENSOR(&zero, INT64, 1);
+    tsf_tensor made;
+    CHECK_STATUS(context,
+                 tsf_set_size(context, &TENSOR(&zero, INT64, 1, 1), &x, NULL, 1, NULL,
+                              tsf_output_new(&made)),
+                 TSF_ERROR_VALUE);
+    CHECK_CONTAINS(tsf_context_message(context), "shape is null");
+    x.device = (tsf_device){0};
+    CHECK_STATUS(context, tsf_count_nonzero(context, &x, NULL, tsf_output_new(&made)),
+                 TSF_ERROR_DEVICE);
+    CHECK_CONTAINS(tsf_context_message(context), "TSF_DEVICE_CPU");
+    tsf_context_destroy(context);
+}
+
 static bool has_elements(const Placed *placed) {
     return placed->tensor.data && shape_count(&placed->shape, 0, placed->shape.rank) > 0;
 }

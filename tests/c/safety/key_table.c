@@ -2,6 +2,7 @@
 #include "core/key_table.h"
 
 #include <pthread.h>
+#include <sys/random.h>
 
 #include "cpu_support.h"
 #include "harness/key_table.h"
@@ -102,6 +103,26 @@ TEST(collisions_cannot_be_aimed_at_a_key_table) {
         known_seed = model.table->index.seed;
         tsf_key_table_destroy(context, model.table);
     }
+    tsf_context_destroy(context);
+}
+
+static bool forbids_entropy;
+
+__typeof__(getentropy) __real_getentropy, __wrap_getentropy;
+
+int __wrap_getentropy(void *buffer, size_t bytes) {
+    return forbids_entropy ? -1 : __real_getentropy(buffer, bytes);
+}
+
+TEST(collisions_stay_rare_where_entropy_is_forbidden) {
+    tsf_context *context = create_context_with_threads(1);
+    const Array keys = keys_from(top_bits_key);
+    ModelTable model = {.options.capacity = tsf_some(KEYS)};
+    forbids_entropy = true;
+    CHECK_OK(context, model_create(context, &model, &keys, NULL));
+    forbids_entropy = false;
+    CHECK(mean_probes(&model.table->index) < 3 * 2.5);
+    tsf_key_table_destroy(context, model.table);
     tsf_context_destroy(context);
 }
 
