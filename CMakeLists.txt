@@ -32,7 +32,10 @@ if(TENSIFT_CUDA)
   check_language(CUDA)
 endif()
 if(TENSIFT_CUDA AND CMAKE_CUDA_COMPILER)
-  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  # An old nvcc would refuse the default GPUs here, before src/cuda could leave the back end out.
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-arch OUTPUT_VARIABLE known_gpus)
+  if(known_gpus MATCHES compute_120 AND NOT DEFINED CMAKE_CUDA_ARCHITECTURES
+      AND NOT DEFINED ENV{CUDAARCHS})
     # Code for one of these also runs on the later GPUs of its generation. The rest get PTX.
     set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 100-real 120-real)
   endif()

@@ -1,4 +1,4 @@
-# Every target does its own set-up, under build/. It needs a C compiler and Python 3.11 or later.
+# Each target sets up its Python packages under build/. It needs a C compiler and Python 3.11 or later.
 
 .PHONY: help clean
 help:

@@ -628,8 +628,8 @@ typedef struct tsf_gather_dot_options {
 /* The dot product of a[a_indices[j]] and b[b_indices[j]] for each j, without storing the rows: the
  * gradient of tsf_segment_reduce's weights. `a` and `b` have one float type, and one shape after
  * the first dimension. The indices are 1-D, and a null one means j. `result` is [pairs] and the
- * kept dimensions, and float32 for 16-bit floats. Product c is added to partial sum c % 16, each
- * starting at +0, and then sum i takes sum i + 8, i + 4, i + 2 and i + 1 in turn. Data error:
+ * unsummed dimensions, and float32 for 16-bit floats. Product c is added to partial sum c % 16,
+ * each starting at +0, and then sum i takes sum i + 8, i + 4, i + 2 and i + 1 in turn. Data error:
  * TSF_ERROR_INDEX for an index out of range, unless skipped. */
 TSF_API tsf_status tsf_gather_dot(tsf_context *context, const tsf_tensor *a,
                                   const tsf_tensor *a_indices, const tsf_tensor *b,

@@ -14,9 +14,12 @@ test-installs: $(abspath $(ONNXRUNTIME_PREFIX))/include $(call needs,build insta
 	CFLAGS=-DTSF_UNSPECIALISED ONNXRUNTIME_PREFIX=$(abspath $(ONNXRUNTIME_PREFIX)) \
 		$(PYTHON) -m pytest -q tests/installs $(ARGS)
 
-# Those builds are for the CPU. With CUDA, tensift.pc must name all that a plain C program needs.
+# Those builds are for the CPU. With CUDA, tensift.pc must name all that a plain C program needs,
+# and the default GPUs must not stop a build whose nvcc is too old for them.
 test-cuda-link: $(if $(NVCC),,$(call needs,nvcc)) build-cuda
 	$(CMAKE) --build $(BUILD)/cuda --target tensift_static -- --quiet
 	$(CC) -static examples/c/lookup.c -o $(BUILD)/cuda/lookup -Iinclude -L$(BUILD)/cuda/src \
 		$$(pkg-config --static --libs $(BUILD)/cuda/tensift.pc)
 	$(BUILD)/cuda/lookup | grep "4 distinct ids"
+	env -u CUDAARCHS REAL_NVCC="$(or $(NVCC),$(FETCHED_NVCC))" $(CMAKE) --fresh -S . -B $(BUILD)/old-nvcc \
+		--log-level=WARNING -DTENSIFT_BUILD_TESTS=OFF -DCMAKE_CUDA_COMPILER=$(CURDIR)/tests/installs/old_nvcc

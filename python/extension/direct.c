@@ -98,8 +98,7 @@ static bool is_unwatched(const Invocation *call) {
     return is_outside;
 }
 
-/* Only floats and complex numbers have gradients. No public call negates or zeroes others lazily.
- */
+/* Only floats and complex numbers have gradients, or lazy signs and zeros from public calls. */
 static bool shows_all(PyObject *object, const tsf_tensor *tensor, int use) {
     const uint8_t code = tensor->dtype.code;
     if ((use & USE_WRITTEN) && !denies(object, bridge.is_inference))

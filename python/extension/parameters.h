@@ -43,7 +43,6 @@
     ROW(INVERT, invert, FLAG)                                                                      \
     ROW(K, k, INTEGER)                                                                             \
     ROW(KEEPDIMS, keepdims, FLAG)                                                                  \
-    ROW(UNSUMMED_DIMS, unsummed_dims, DIMENSION)                                                   \
     ROW(NUM_GROUPS, num_groups, INTEGER)                                                           \
     ROW(NUM_SEGMENTS, num_segments, INTEGER)                                                       \
     ROW(RETURN_COUNTS, return_counts, FLAG)                                                        \
@@ -56,6 +55,7 @@
     ROW(SIZE, size, INTEGER)                                                                       \
     ROW(SPARSE_GRAD, sparse_grad, FLAG)                                                            \
     ROW(TABLE, table, TABLE)                                                                       \
+    ROW(UNSUMMED_DIMS, unsummed_dims, DIMENSION)                                                   \
     ROW(VALIDATE, validate, FLAG)                                                                  \
     ROW(VALUE, value, MASK_VALUE)                                                                  \
     ROW(WRAP_NEGATIVE, wrap_negative, FLAG)

@@ -76,7 +76,7 @@ class KeyTable:
         advice = "give an array, such as np.empty(0, np.int64)"
         if isinstance(keys, (*LIST_CLASSES, range)) and not (keys and leaves_of(keys)):
             raise TypeError(f"KeyTable: keys is an empty list, which has no type; {advice}")
-        if isinstance(keys, int | str):  # more likely meant as a capacity or a type
+        if isinstance(keys, int | np.integer | str):  # more likely meant as a capacity or a type
             raise TypeError(f"KeyTable: keys is the single value {keys!r}; {advice}")
         gpu_arrays: dict[int, Array] = {}
         table = _core.new_table(gpu_arrays)

@@ -5,8 +5,8 @@
 
 namespace tsf {
 
-constexpr int THREADS_PER_MULTIPROCESSOR =
-    2048; /* at most; it sizes grids, and says what is large */
+/* At most. It sizes grids, and says what is large. */
+constexpr int THREADS_PER_MULTIPROCESSOR = 2048;
 
 /* Up to this, scratch is one allocation. A larger plan may be far above what the data needs, and
  * its call is so long that a few allocations do not show. */

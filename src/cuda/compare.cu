@@ -4,7 +4,7 @@
 
 namespace tsf {
 
-/* On a GPU, the items are complex numbers. */
+/* The real and the imaginary. */
 constexpr int COMPARED_PARTS = 2;
 
 template <int WIDTH>

@@ -218,6 +218,7 @@ def test_the_advice_for_a_column_of_strings_works(method):
         (lambda _: KeyTable([]), TypeError, "empty list"),
         (lambda _: KeyTable([[]], rows=True), TypeError, "empty list"),
         (lambda _: KeyTable(1000), TypeError, "single value 1000"),
+        (lambda _: KeyTable(np.int64(1000)), TypeError, "single value"),
         (lambda _: KeyTable("int64"), TypeError, "single value 'int64'"),
         (lambda _: KeyTable([1, 2, 1], capacity=1), ValueError, "2 distinct keys"),
         (lambda _: KeyTable([1], capacity=-1), ValueError, "negative"),

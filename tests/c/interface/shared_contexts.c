@@ -132,7 +132,7 @@ TEST(scratch_of_shared_contexts_is_reused_bounded_and_released) {
     tsf_context_destroy(second);
 }
 
-TEST(interface_shared_memory_is_reused_only_for_about_its_size) {
+TEST(interface_shared_scratch_is_reused_only_for_about_its_size) {
     enum { BYTES = 1 << 20 };
     tsf_context *context = create_shared();
     tsf_context_release_scratch(context);
