@@ -94,10 +94,11 @@ def test_a_large_result_can_be_resized(length):
     assert np.array_equal(result, np.append(x, np.zeros(2 << 20, x.dtype))[:length])
 
 
+# A first call and a later one reach the library by different paths.
 ON_TENSORS = """
 import threading, torch
 def threads(): return len(os.listdir("/proc/self/task"))
-def count(): assert tensift.count_nonzero(x) == tensift.count_nonzero(x) == len(x)  # first, and later
+def count(): assert tensift.count_nonzero(x) == tensift.count_nonzero(x) == len(x)
 torch.set_num_threads(3)
 x = torch.ones(1 << 24) + 1
 """

@@ -65,7 +65,7 @@ def _without_weak_types(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _is_moved(function: str, name: str) -> bool:
-    """What is moved is rounded, as jit's arguments are. What is only compared must stay as it is."""
+    """What is moved is rounded, as jit's arguments are. What is compared must stay as it is."""
     kind = kind_of(function, name)
     return kind in ("UPDATES", "PAD") or (kind == "DATA" and not function.startswith(_COMPARING))
 

@@ -108,11 +108,13 @@ TEST(collisions_cannot_be_aimed_at_a_key_table) {
 
 static bool forbids_entropy;
 
+/* NOLINTBEGIN(bugprone-reserved-identifier): the names are the linker's. */
 __typeof__(getentropy) __real_getentropy, __wrap_getentropy;
 
 int __wrap_getentropy(void *buffer, size_t bytes) {
     return forbids_entropy ? -1 : __real_getentropy(buffer, bytes);
 }
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 TEST(collisions_stay_rare_where_entropy_is_forbidden) {
     tsf_context *context = create_context_with_threads(1);
