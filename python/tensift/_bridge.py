@@ -16,7 +16,7 @@ from tensift._frameworks.scalars import (
     is_scalar,
     plain_scalar,
 )
-from tensift._inputs.columns import refuse_type
+from tensift._inputs.inference import refuse_type
 from tensift._results import NAMED_TUPLES
 from tensift._types import numpy_dtype, type_name
 

@@ -3,16 +3,14 @@
 import functools
 import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple, ParamSpec, TypeVar, final
+from typing import Any, ParamSpec, TypeVar, final
 
 import numpy as np
 
 from tensift import _core
 from tensift._frameworks import cuda, framework_of
-from tensift._frameworks.base import INSPECTED
-from tensift._frameworks.operands import cast_keys, export, in_numpy, is_listed
-from tensift._inputs.columns import refuse_type
-from tensift._inputs.lists import LIST_CLASSES, leaves_of, without_arrow_scalar
+from tensift._frameworks.operands import cast_keys, is_listed
+from tensift._inputs.lists import LIST_CLASSES, leaves_of, readable, without_arrow_scalar
 from tensift._types import Array, ElementType, Flags, is_opaque, type_name
 
 _CREATE, _INSERT, _LOOK_UP, _READ_KEYS, _READ_SIZE = _core.table_functions.values()
@@ -22,12 +20,6 @@ _TRACED = f"{_NOT_IN_A_GRAPH}; call it outside"
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
-
-
-class _Items(NamedTuple):
-    x: Array  # the result takes its framework and device
-    values: Array = None  # the items, unless `x` holds them
-    is_held: Flags | None = None  # False for each item that the table's type cannot hold
 
 
 def _eager(method: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
@@ -92,53 +84,25 @@ class KeyTable:
             raise TypeError(_TRACED)
         return result
 
-    def _has_own_type(self, x: Array) -> bool:
-        if type(x) is type(self._empty):
-            return bool(x.dtype == self._empty.dtype)
-        return str(getattr(x, "dtype", "")).removeprefix("torch.") == str(self._type)
+    def _must_cast(self, x: Array) -> bool:
+        """The library converts real types itself. To it, though, days and seconds are alike."""
+        dtype = getattr(x, "dtype", "")
+        if type(x) is type(self._empty) and dtype == self._empty.dtype:
+            return False
+        own, given = str(self._type), str(dtype).removeprefix("torch.")
+        return own != given and (self._is_opaque or "complex" in own + given)
 
-    def _refusal(self, what: str) -> TypeError:
-        return TypeError(
-            f"KeyTable.insert: x has {what}, but the table takes only {self._type}, "
-            "the type of the keys that it was made from"
-        )
-
-    def _from_list(self, x: object) -> _Items:
-        framework = framework_of(self._empty)
-        values, is_held = cast_keys(x, "x", "the table", self._type, framework)
-        return _Items(self._empty, framework.place(values) if framework else values, is_held)
-
-    def _to_insert(self, x: Array) -> _Items:
+    def _items(self, x: Array) -> tuple[Array, Array, Flags | None]:
+        """Return an array like the result, the items if it lacks them, and which the type holds."""
+        x, framework = without_arrow_scalar(x), framework_of(self._empty)
         if is_listed(x, self._type):
-            items = self._from_list(x)
-            if items.is_held is not None:
-                raise self._refusal("an item that does not fit")
-            return items
-        if not self._is_opaque or self._has_own_type(x):
-            return _Items(x)
-        values = in_numpy(export(x, "x", "DATA", INSPECTED))
-        if values.dtype.kind in "OT":
-            refuse_type(values, "x")
-        if values.dtype.kind == self._empty.dtype.kind in "SU":  # each batch has its own width
-            padded, is_held = cast_keys(values, "x", "the table", self._type, None)
-            if is_held is not None:
-                raise self._refusal(f"the longer string {values[~is_held].item(0)!r}")
-            return _Items(padded)
-        # To the library, days and seconds are alike.
-        if values.dtype.newbyteorder("=") != self._type:
-            raise self._refusal(f"type {values.dtype}")
-        return _Items(values)
-
-    def _to_look_up(self, x: Array) -> _Items:
-        if is_listed(x, self._type):
-            return self._from_list(x)
-        if self._has_own_type(x):
-            return _Items(x)
-        has_complex = "complex" in f"{self._type} {getattr(x, 'dtype', '')}"
-        if not (self._is_opaque or has_complex or hasattr(x, "columns")):  # a frame has no dtype
-            return _Items(x)  # the library compares real types itself
-        keys = cast_keys(x, "x", "the table", self._type, framework_of(self._empty))
-        return _Items(x if framework_of(x) else np.empty(0), *keys)
+            values, is_held = cast_keys(x, "x", "the table", self._type, framework)
+            return self._empty, framework.place(values) if framework else values, is_held
+        x = readable(x, "x")
+        if not self._must_cast(x):
+            return x, None, None
+        like = x if framework_of(x) else np.empty(0)
+        return like, *cast_keys(x, "x", "the table", self._type, framework)
 
     @_eager
     def insert(self, x: Array, *, where: Array = None, index_dtype: Any = None) -> Array:
@@ -147,13 +111,18 @@ class KeyTable:
         Strings may be of any width, so long as they fit. The id is -1 for an item that holds a NaN,
         one where `where` is false, and a new one that comes after the capacity is reached.
         """
-        x, values, _ = self._to_insert(without_arrow_scalar(x))
+        x, values, is_held = self._items(x)
+        if is_held is not None:
+            raise TypeError(
+                f"KeyTable.insert: item {is_held.argmin()} of x does not fit: the table takes only "
+                f"{self._type}, the type of the keys that it was made from"
+            )
         return self._run(_INSERT, x, values, index_dtype, where)
 
     @_eager
     def lookup(self, x: Array, *, index_dtype: Any = None) -> Array:
         """Return each item's id, or -1. Types are compared exactly, as in `index_of`."""
-        x, values, is_held = self._to_look_up(without_arrow_scalar(x))
+        x, values, is_held = self._items(x)
         ids = self._run(_LOOK_UP, x, values, index_dtype)
         if is_held is None:
             return ids

@@ -37,6 +37,13 @@ def numpy_dtype(element_type: ElementType) -> np.dtype[Any]:
     return np.dtype(scalar_type)
 
 
+def keeps_integers(floats: NDArray[Any], integers: NDArray[Any]) -> Flags:
+    """Whether each float equals its integer. NumPy would compare a 64-bit integer as a float."""
+    wide = floats.astype(np.float64, copy=False)
+    is_in_range = np.isfinite(wide) & (wide < float(np.iinfo(integers.dtype).max + 1))
+    return np.asarray(np.where(is_in_range, wide, 0).astype(integers.dtype) == integers)
+
+
 def type_name(dtype: Any) -> str:
     """Name a type given in any framework's way. Raises TypeError if it is no type."""
     if type(dtype).__module__ == "torch":

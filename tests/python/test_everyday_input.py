@@ -269,7 +269,7 @@ def test_columns_of_days():
         {"pear", "fig"},
         pa.array([b"pear", b"fig", b"pear"]),
         pd.Series([DAY.item(), DAY.item(), datetime.date.max]),
-        pd.DataFrame({"a": [A, B], "b": [A, B]}, dtype="Int64"),
+        pd.Series([1] * 1000 + [1.5], dtype=object),
     ],
     ids=lambda x: type(x).__name__,
 )

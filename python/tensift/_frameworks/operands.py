@@ -10,8 +10,8 @@ from tensift._frameworks import framework_class_of
 from tensift._frameworks.base import INSPECTED, TESTED, WRITTEN, Framework, capsule_of, stream_for
 from tensift._inputs import convert
 from tensift._inputs.casts import FLOATS_ROUND, NOTHING_ROUNDS, Cast, cast, mismatch
-from tensift._inputs.columns import refuse_type
-from tensift._inputs.lists import is_literal, refuse_misread, without_arrow_scalar
+from tensift._inputs.inference import refuse_type
+from tensift._inputs.lists import is_literal, readable, without_arrow_scalar
 from tensift._types import Array, ElementType, is_opaque
 
 # By the parameter's kind. NumPy would make an empty list float.
@@ -30,8 +30,7 @@ def from_list(
 ) -> Array:
     """Return Python values as an array on the call's device, of the type `wanted` if they fit."""
     if kind == "PAD" and str(wanted).startswith("uint"):
-        refuse_misread(values, name)
-        pads = np.array(values, dtype=object)
+        pads = np.array(readable(values, name), dtype=object)
         pads[pads == -1] = 2 ** int(str(wanted).removeprefix("uint")) - 1  # as for a scalar
         values = pads.tolist()
     own_cast = framework.cast if framework else cast
@@ -52,9 +51,8 @@ def _shows_read_only(value: Any) -> bool:
 
 def _export_other(value: Any, name: str, use: int, framework: Framework | None) -> object:
     """Export a value of no known framework, sharing its memory if it offers that."""
-    refuse_misread(value, name)
     if isinstance(value, np.ndarray):
-        return np.asarray(value)
+        return np.asarray(readable(value, name))
     if type(value).__name__ == "PyCapsule":
         return value
     if hasattr(value, "__dlpack__"):
@@ -139,10 +137,8 @@ def widen(source: Any, name: str, data_name: str, wanted: ElementType) -> Array:
 
 def cast_keys(keys: Any, name: str, data_name: str, wanted: ElementType, framework: Any) -> Cast:
     """Return keys in the type that they are compared with. Those that change can match nothing."""
-    if is_list := is_listed(keys, wanted):
-        refuse_misread(keys, name)
-    else:
-        keys = _on_host(keys, name, data_name, wanted)
+    is_list = is_listed(keys, wanted)
+    keys = readable(keys, name) if is_list else _on_host(keys, name, data_name, wanted)
     if isinstance(wanted, np.dtype) and issubclass(wanted.type, np.void):
         return np.zeros(0, wanted), None  # the library says why this type cannot be compared
     answer = (framework.cast if framework else cast)(

@@ -12,7 +12,7 @@ import numpy as np
 from tensift._frameworks import framework_class_of
 from tensift._frameworks.base import Framework
 from tensift._inputs.casts import FLOATS_ROUND, NUMBERS_ROUND, cast
-from tensift._inputs.lists import refuse_misread, without_arrow_scalar
+from tensift._inputs.lists import readable, without_arrow_scalar
 from tensift._inputs.times import parsed, times_in_finest_unit
 from tensift._types import ElementType, is_opaque, numpy_dtype
 
@@ -51,15 +51,9 @@ def _unwrapped(value: Any, name: str, framework: Framework | None) -> Any:
     """Return a scalar, with another framework's 0-d array replaced by its Python value."""
     if getattr(value, "ndim", 0) != 0:
         raise ValueError(f"{name} must be a scalar, but has the shape {tuple(value.shape)}")
-    value = without_arrow_scalar(value)
-    refuse_misread(value, name)
+    value = readable(without_arrow_scalar(value), name)
     framework_class = framework_class_of(type(value))
     return framework_class.item(value, name, framework) if framework_class else value
-
-
-def _is_zero(value: object) -> bool:
-    """Whether the value is the default, 0, which means zero bytes in any type, even a string."""
-    return type(value) is int and value == 0
 
 
 def element_bytes(
@@ -67,7 +61,7 @@ def element_bytes(
 ) -> object:
     """Return a scalar as one element of a type whose meaning only NumPy knows."""
     value = _unwrapped(value, name, framework)
-    if _is_zero(value):
+    if type(value) is int and value == 0:  # the default: zero bytes in any type, even a string
         return 0
     element = cast(value, element_type, NUMBERS_ROUND)
     if element is None or element[1] is not None or element[0].ndim != 0:
@@ -80,7 +74,7 @@ def compared_bytes(
 ) -> tuple[object, bool]:
     """Return a time or a string, rounded down to the type, and whether that left it equal."""
     value = _unwrapped(value, name, framework)
-    if _is_zero(value):
+    if type(value) is int and value == 0:
         return 0, True
     answer = cast(value, dtype, FLOATS_ROUND)
     if answer is None or answer[0].size != 1:

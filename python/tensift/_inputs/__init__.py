@@ -13,7 +13,7 @@ from collections.abc import Callable
 
 from tensift._inputs.casts import NUMBERS_ROUND, Cast, cast
 from tensift._inputs.inference import infer, list_array
-from tensift._inputs.lists import refuse_misread
+from tensift._inputs.lists import readable
 from tensift._types import Array, ElementType
 
 
@@ -29,7 +29,7 @@ def convert(
 
     `is_tested` says that only which values are zero matters. A framework may have its own `cast`.
     """
-    refuse_misread(values, name)
+    values = readable(values, name, is_tested)
     if dtype is None:
         return infer(values, name, is_tested)
     fitted = cast(values, dtype, NUMBERS_ROUND)

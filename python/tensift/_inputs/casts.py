@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from tensift._inputs.inference import as_floats, keeps_integers, list_array
+from tensift._inputs.inference import as_floats, list_array
 from tensift._inputs.lists import items_of, leaves_of
 from tensift._inputs.times import cast_time_array, cast_times
-from tensift._types import Array, ElementType, Flags, is_opaque, numpy_dtype
+from tensift._types import Array, ElementType, Flags, is_opaque, keeps_integers, numpy_dtype
 
 # An array, and which of its items kept their values, or None if all did. Of the others, a time is
 # rounded down and a string is cut short.
@@ -39,9 +39,9 @@ def _recheck(
     values: object, places: list[int], result: Array, is_kept: Flags, rounding: int
 ) -> None:
     """NumPy may have rounded a list's items on the way, so judge those at `places` one by one."""
-    items = leaves if len(leaves := leaves_of(values)) == result.size else list(items_of(values))
+    items = list(items_of(values)) if places else []
     for place in places:
-        item: Any = items[place] if type(items[place]) is float else next(items_of(items[place]))
+        item = items[place]
         if result.dtype.kind in "iu":
             limits = np.iinfo(result.dtype)
             is_whole = (
@@ -76,12 +76,10 @@ def _cast_numbers(
         else:
             is_kept = np.isfinite(result) == np.isfinite(near)
             is_kept = np.asarray(is_kept & (near.imag == 0) if loses_imag else is_kept)
-    if has_objects:
-        _recheck(values, list(range(near.size)), result, is_kept, rounding)
-    elif near.dtype.kind in "fc" and (rounding == FLOATS_ROUND or (rounding and is_integer)):
-        places = np.flatnonzero(abs(near.real) > _ALWAYS_EXACT).tolist()
-        if places:
-            _recheck(values, places, result, is_kept, rounding)
+    may_have_rounded = rounding == FLOATS_ROUND or (rounding and is_integer)
+    if has_objects or (near.dtype.kind in "fc" and may_have_rounded):
+        places = np.flatnonzero(has_objects | (abs(near.real) > _ALWAYS_EXACT)).tolist()
+        _recheck(values, places, result, is_kept, rounding)
     return result, is_kept
 
 

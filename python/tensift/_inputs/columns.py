@@ -1,101 +1,110 @@
-"""Columns and tables of pandas, Polars and Arrow as NumPy arrays, and what to do with objects."""
+"""Columns and frames of pandas, Polars and Arrow as NumPy arrays.
 
-import datetime
-from collections.abc import Callable, Iterable
-from typing import Any, NoReturn
+Nulls are taken out before NumPy sees a column, since each library would choose a type for them.
+"""
+
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from tensift._inputs.times import cast_time_array
+from tensift._types import Flags, keeps_integers
 
 NULL_REMEDY = (
     "drop or fill the nulls (dropna or fillna in pandas; drop_nulls, drop_null or fill_null in "
     "Polars and Arrow)"
 )
 
-# The class of an object, and the type to convert an array of those to.
-_PLAIN_TYPES = (
-    (str, "str"),
-    (bytes, "bytes"),
-    (datetime.date, "'datetime64[us]'"),
-    (datetime.timedelta, "'timedelta64[us]'"),
-    (bool | np.bool_, "bool"),
-    (int | np.integer, "np.int64"),
-    (float | np.floating, "float"),
-    (complex, "complex"),
-)
-_ITEMS_SAMPLED = 1000
+# A column's values without its nulls, and the place of those, or None if it has none.
+_Parts: TypeAlias = tuple[NDArray[Any], Flags | None]
 
 
-def _is_null(item: object) -> bool:
-    is_nan = isinstance(item, float) and item != item
-    return is_nan or type(item).__name__ in ("NoneType", "NAType", "NaTType")
+def _from_arrow(column: Any) -> _Parts:
+    if hasattr(column.type, "index_type"):
+        return _from_arrow(column.cast(column.type.value_type))
+    if not column.null_count:
+        return np.asarray(column), None
+    return np.asarray(column.drop_null()), np.asarray(column.is_null())
 
 
-def _remedy_for_objects(array: NDArray[Any], name: str) -> str:
-    sample = array.flat[:_ITEMS_SAMPLED]
-    items = [item for item in sample if not _is_null(item)]
-    first = f"{NULL_REMEDY}, and then " if len(items) < len(sample) else ""
-    for item_class, plain_type in _PLAIN_TYPES:
-        if items and all(isinstance(item, item_class) for item in items):
-            return f"{first}give np.asarray({name}).astype({plain_type})"
-    return f"{first}give it one plain type with astype(), or number its values first"
+def _from_polars(column: Any) -> _Parts:
+    if hasattr(column.dtype, "shape"):  # each row is an array
+        shape = (len(column), *column.dtype.shape)
+        values, nulls = _from_polars(column.reshape((-1,)))
+        return (values.reshape(shape), None) if nulls is None else (values, nulls.reshape(shape))
+    nulls = np.asarray(column.is_null()) if column.has_nulls() else None
+    return column.drop_nulls().to_numpy(), nulls
 
 
-def refuse_type(array: NDArray[Any], name: str) -> NoReturn:
-    """Raise for an array whose items are not plain bytes."""
-    if array.dtype.kind == "T":
-        cause = "whose strings vary in length"
-        remedy = f"give {name}.astype(f'U{{np.strings.str_len({name}).max()}}')"
-    elif array.dtype == object and not array.ndim and isinstance(array[()], Iterable):
-        cause, remedy = f"since it is a {type(array[()]).__name__}", f"give list({name})"
-    elif array.dtype == object:
-        cause, remedy = "which refers to Python objects", _remedy_for_objects(array, name)
-    elif array.dtype.hasobject:
-        cause, remedy = "which refers to Python objects", "leave those fields out, or convert them"
-    else:
-        cause, remedy = f"whose items have {array.itemsize} bytes", "convert it with astype()"
-    raise TypeError(f"{name} has type {array.dtype}, {cause}; {remedy}")
-
-
-def _require_one_type(types: Iterable[Any], is_time: Callable[[Any], bool], name: str) -> None:
-    """Beside another type, a time would become a count, or wrap around in a finer unit."""
-    distinct = set(types)
-    if len(distinct) > 1 and any(map(is_time, distinct)):
-        raise TypeError(f"{name} has columns of times and of other types; give it one type")
-
-
-def _from_arrow(value: Any, name: str) -> NDArray[Any]:
-    if hasattr(value, "itercolumns") and value.num_columns:
-        columns = [_from_arrow(column, name) for column in value.itercolumns()]
-        _require_one_type((column.dtype for column in columns), lambda d: d.kind in "Mm", name)
-        return np.stack(columns, axis=1)
-    # Arrow would give a value for each null of a chunked dictionary.
-    if hasattr(value, "num_chunks") and hasattr(value.type, "index_type"):
-        value = value.cast(value.type.value_type)
-    return np.asarray(value)
-
-
-def _from_polars(value: Any, name: str) -> NDArray[Any]:
-    declared: Any = getattr(value, "dtype", None)
-    if type(declared).__name__ == "String":  # Polars would pad all to the longest
-        refuse_type(np.asarray(value[:_ITEMS_SAMPLED], object), name)
-    fields = [field.dtype for field in getattr(declared, "fields", ())]
-    _require_one_type(getattr(value, "dtypes", fields), lambda d: d.is_temporal(), name)
-    return np.asarray(value)
-
-
-def _from_pandas(value: Any, name: str) -> NDArray[Any]:
-    declared: Any = getattr(value, "dtype", None)
-    if type(declared).__name__ == "ArrowDtype":
-        return _from_arrow(getattr(value, "array", value).__arrow_array__(), name)
-    has_zone = type(declared).__name__ == "DatetimeTZDtype"
-    return np.asarray(value, declared.base if has_zone else None)
+def _from_pandas(column: Any) -> _Parts:
+    declared = column.dtype
+    if hasattr(declared, "pyarrow_dtype"):
+        return _from_arrow(getattr(column, "array", column).__arrow_array__())
+    if isinstance(declared, np.dtype) or hasattr(declared, "tz"):  # a NaN or NaT here is a value
+        return np.asarray(column, getattr(declared, "base", None)), None
+    nulls, values = np.asarray(column.isna()), column.dropna()
+    if hasattr(declared, "categories"):
+        values = _from_pandas(values.astype(declared.categories.dtype))[0]
+    return np.asarray(values), nulls if nulls.any() else None
 
 
 _READERS = {"pyarrow": _from_arrow, "polars": _from_polars, "pandas": _from_pandas}
 
 
-def column_array(value: object, name: str) -> NDArray[Any]:
-    """Convert as NumPy does, but where that would misread. A time with a zone is read in UTC."""
-    reader = _READERS.get(type(value).__module__.partition(".")[0])
-    return reader(value, name) if reader else np.asarray(value)
+def library_of(value_class: type) -> str | None:
+    """Name the library whose column or frame this class is."""
+    for base in value_class.__mro__ if hasattr(value_class, "__array__") else ():
+        if (library := base.__module__.partition(".")[0]) in _READERS:
+            return library
+    return None
+
+
+def columns_of(value: Any) -> list[Any] | None:
+    """Return a frame's columns, or None for a column."""
+    if library_of(type(value)) == "polars" and hasattr(getattr(value, "dtype", None), "fields"):
+        value = value.struct.unnest()
+    if not hasattr(type(value), "columns"):
+        return None
+    if library_of(type(value)) == "pandas":
+        return [column for _, column in value.items()]
+    return list(getattr(value, "get_columns", lambda: value.columns)())
+
+
+def _as_type(array: NDArray[Any], dtype: np.dtype[Any], name: str, may_round: bool) -> NDArray[Any]:
+    if array.dtype.kind in "Mm" and array.dtype != dtype:
+        times = cast_time_array(array, dtype)
+        if not times or not times[1].all():  # they would become counts, or wrap in a finer unit
+            raise TypeError(f"{name} has columns of times and of other types; give it one type")
+    result = array.astype(dtype, copy=False)
+    if array.dtype.kind in "iu" and dtype.kind in "fc" and not may_round:
+        for integer in array[~keeps_integers(result.real, array)]:
+            raise ValueError(
+                f"{name} would become {dtype}, which rounds {integer}, as it has nulls, or columns "
+                f"of different types; {NULL_REMEDY}, or give it one type"
+            )
+    return result
+
+
+def _stacked(columns: list[NDArray[Any]], name: str, may_round: bool) -> NDArray[Any]:
+    types = {column.dtype for column in columns}
+    groups = {dtype.kind if dtype.kind in "Mm" else "other" for dtype in types}
+    dtype = np.result_type(*types) if len(groups) == 1 else np.dtype(object)
+    return np.stack([_as_type(column, dtype, name, may_round) for column in columns]).swapaxes(0, 1)
+
+
+def column_array(value: Any, name: str, is_tested: bool = False) -> NDArray[Any]:
+    """A null becomes NaN, NaT or None. A time with a zone is read in UTC."""
+    library, columns = str(library_of(type(value))), columns_of(value)
+    if columns is not None:
+        types = {column.dtype for column in columns} if library == "pandas" else set()
+        if not columns or (len(types) == 1 and isinstance(types.pop(), np.dtype)):
+            return np.asarray(value)  # with no copy
+        return _stacked([column_array(c, name, is_tested) for c in columns], name, is_tested)
+    values, nulls = _READERS[library](value)
+    if nulls is None:
+        return values
+    dtype = np.dtype({"i": float, "u": float, "b": object}.get(values.dtype.kind, values.dtype))
+    result = np.full(nulls.shape, None, dtype)
+    result[~nulls] = _as_type(values, dtype, name, is_tested)
+    return result

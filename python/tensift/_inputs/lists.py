@@ -2,14 +2,14 @@
 
 import collections
 import itertools
-import math
 import numbers
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from tensift._inputs.columns import column_array, library_of
 from tensift._inputs.times import TIME_CLASSES
 
 LIST_CLASSES = (list, tuple, collections.deque)
@@ -52,47 +52,34 @@ def without_arrow_scalar(value: Any) -> Any:
     return np.bytes_(value) if isinstance(value, bytes) else value
 
 
-def refuse_misread(values: object, name: str) -> None:
-    """NumPy would read the values under a mask, and an Arrow string's bytes as numbers."""
-    for leaf_class in set(map(type, leaves_of(values))):
+def _with_columns_read(values: Any, name: str, is_tested: bool) -> Any:
+    if isinstance(values, LIST_CLASSES):
+        return [_with_columns_read(part, name, is_tested) for part in values]
+    return column_array(values, name, is_tested) if library_of(type(values)) else values
+
+
+def readable(values: Any, name: str, is_tested: bool = False) -> Any:
+    """Return values that NumPy will not misread: any column among them has become an array.
+
+    NumPy would also read the values under a mask, and an Arrow string's bytes as numbers.
+    """
+    leaf_classes = set(map(type, leaves_of(values)))
+    for leaf_class in leaf_classes:
         if _is_arrow_scalar(leaf_class):
             raise TypeError(f"{name} holds Arrow scalars; give their array, or as_py() of each")
         if issubclass(leaf_class, np.ndarray) and issubclass(leaf_class, np.ma.MaskedArray):
             verb = "is" if type(values) is leaf_class else "holds"
             raise TypeError(f"{name} {verb} a masked array; give its filled() or compressed() form")
+    has_columns = any(map(library_of, leaf_classes))
+    return _with_columns_read(values, name, is_tested) if has_columns else values
 
 
-def has_float_type(value: object) -> bool:
-    """Whether a column says that it holds floats, in pandas', Polars' or Arrow's words."""
-    declared = getattr(value, "dtype", getattr(value, "type", ""))
-    return str(declared).lower().startswith(("float", "double", "halffloat"))
-
-
-def parts_of(value: Any) -> Iterable[Any] | None:
-    """Return what a container holds, with each part still in its own type."""
-    if isinstance(value, Sequence) and not isinstance(value, str | bytes):
-        return value
-    if hasattr(value, "columns") and hasattr(value, "items"):
-        return (column for _, column in value.items())
-    if isinstance(value, Mapping):
-        return value.values()
-    for method in ("iter_columns", "itercolumns", "to_pylist", "to_list", "tolist"):
-        if hasattr(value, method):
-            parts = getattr(value, method)()
-            return [parts] if isinstance(parts, numbers.Number | str | bytes | None) else parts
-    return None
-
-
-def items_of(value: object, skips_floats: bool = False) -> Iterator[object]:
-    """Yield every item exactly. With `skips_floats`, a column of floats yields just one NaN."""
-    if isinstance(value, int | float):
-        yield value
-    elif skips_floats and has_float_type(value):
-        yield math.nan
-    elif isinstance(value, np.generic):
-        yield value.item()
-    elif (parts := parts_of(value)) is None:
-        yield value
-    else:
-        for part in parts:
-            yield from items_of(part, skips_floats)
+def items_of(values: object, kinds: str = "biufcO") -> Iterator[Any]:
+    """Yield the numbers in nested lists exactly. Arrays of other `kinds` are left out."""
+    for leaf in leaves_of(values):
+        if isinstance(leaf, int | float):
+            yield leaf
+        elif isinstance(leaf, Sequence):
+            yield from items_of(list(leaf), kinds)
+        elif (array := np.asarray(leaf)).dtype.kind in kinds:
+            yield from array.ravel().tolist()

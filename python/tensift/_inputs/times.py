@@ -6,14 +6,14 @@ NumPy's own conversion drops pandas' nanoseconds, takes a duration for a date, a
 import datetime
 import re
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tensift._types import Flags
 
-Time: TypeAlias = np.datetime64 | np.timedelta64
 TIME_CLASSES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
 _DECIMAL_UNITS = ("s", "ms", "us", "ns", "ps", "fs", "as")
 
@@ -85,22 +85,18 @@ def cast_times(leaves: Iterable[Any], dtype: np.dtype[Any]) -> tuple[NDArray[Any
     times = [time for time, _ in pairs]
     if not all(isinstance(time, dtype.type) for time in times):
         return None
-    places_by_unit: dict[np.dtype[Any], list[int]] = {}
-    for place, time in enumerate(times):
-        places_by_unit.setdefault(time.dtype, []).append(place)
-    result, is_held = np.empty(len(times), dtype), np.empty(len(times), bool)
-    for unit, places in places_by_unit.items():
-        answer = cast_time_array(np.array([times[place] for place in places], unit), dtype)
-        if answer is None:
-            return None
-        result[places], is_held[places] = answer
+    runs = (np.array(list(run), unit) for unit, run in groupby(times, lambda time: time.dtype))
+    casts: list[Any] = [cast_time_array(run, dtype) for run in (np.empty(0, dtype), *runs)]
+    if not all(casts):
+        return None
+    result, is_held = map(np.concatenate, zip(*casts, strict=True))
     return result, is_held & np.array([is_exact for _, is_exact in pairs], bool)
 
 
 def times_in_finest_unit(leaves: list[Any]) -> NDArray[Any] | None:
     """Return flat times, or None unless they are of one kind and one unit holds them all."""
     try:
-        units = {time.dtype for time in _numpy_times(leaves) if isinstance(time, Time)}
+        units = {time.dtype for time in _numpy_times(leaves) if isinstance(time, np.generic)}
         answer = cast_times(leaves, np.result_type(*units or ["M8[ns]"]))
     except (OverflowError, TypeError):
         return None
