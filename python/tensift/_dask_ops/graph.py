@@ -1,6 +1,7 @@
 """Builds one call's tasks, over chunks that follow each other in row-major order."""
 
 import importlib
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -11,11 +12,9 @@ from dask.base import tokenize
 from dask.core import flatten
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Alias, List, Task, TaskRef
-from numpy.typing import NDArray
 
 from tensift._types import Array
 
-Block: TypeAlias = NDArray[Any]
 # A task's result, as the argument of a later task.
 TaskResult: TypeAlias = Any
 
@@ -52,12 +51,12 @@ def in_slabs(x: object, function: str, name: str) -> Array:
     return array.rechunk(chunks) if chunks else array
 
 
-def sample_of(x: Array) -> Block:
+def sample_of(x: Array) -> Array:
     """Return a stand-in for a chunk, on which the library checks types and options at once."""
     return np.zeros((1,) * x.ndim, x.dtype)
 
 
-def _starts(sizes: Sequence[int]) -> Block:
+def _starts(sizes: Sequence[int]) -> Array:
     return np.cumsum([0, *sizes], dtype=np.int64)
 
 
@@ -88,10 +87,7 @@ class Graph:
         """Return each chunk's first flat position. Only unknown sizes make it wait for chunks."""
         if math.isnan(x.size):
             return self.starts(self.chunks_of(x))
-        sizes = np.ones((), np.int64)
-        for lengths in x.chunks:
-            sizes = np.multiply.outer(sizes, lengths)
-        return self.add(_starts, sizes.ravel())
+        return self.add(_starts, tuple(map(math.prod, itertools.product(*x.chunks))))
 
     def array(self, label: str, parts: list[TaskResult], dtype: Any, chunks: Any = None) -> Array:
         """Return these results as a Dask array: by default 1-D, of unknown length.
@@ -110,4 +106,4 @@ class Graph:
         if not hasattr(da.Array, "expr"):
             return da.Array(graph, name, chunks, meta=meta)
         planned = importlib.import_module("tensift._dask_ops.planned")
-        return planned.planned_array(dict(graph), name, chunks, meta)
+        return da.Array(planned.FromTasks(name, dict(graph), meta, chunks))

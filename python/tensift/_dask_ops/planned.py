@@ -5,33 +5,21 @@ Dask has no public way to make one from tasks, and its own cannot join chunks of
 
 from typing import Any
 
-import dask.array as da
-import numpy as np
 from dask.array._array_expr._expr import ArrayExpr
 from dask.array.core import concatenate3
 from dask.task_spec import List, Task, TaskRef
-
-from tensift._types import Array
 
 
 def _referring_to(keys: Any) -> Any:
     return List(*map(_referring_to, keys)) if isinstance(keys, list) else TaskRef(keys)
 
 
-class _FromTasks(ArrayExpr):  # type: ignore[misc]
+class FromTasks(ArrayExpr):  # type: ignore[misc]
     _parameters = ("label", "tasks", "_meta", "chunks")
 
-    @property
-    def _name(self) -> Any:
-        return self.operand("label")
-
-    @property
-    def _meta(self) -> Any:
-        return self.operand("_meta")
-
-    @property
-    def chunks(self) -> Any:
-        return self.operand("chunks")
+    _name = property(lambda self: self.operand("label"))
+    _meta = property(lambda self: self.operand("_meta"))
+    chunks = property(lambda self: self.operand("chunks"))
 
     def __dask_tokenize__(self) -> Any:
         return self._name
@@ -45,8 +33,4 @@ class _FromTasks(ArrayExpr):  # type: ignore[misc]
         key = (f"joined-{self._name}", *[0] * self.ndim)
         join = Task(key, concatenate3, _referring_to(self.__dask_keys__()))
         whole = tuple((length,) for length in self.shape)
-        return _FromTasks(key[0], self._layer() | {key: join}, self._meta, whole)
-
-
-def planned_array(tasks: dict[Any, Any], name: str, chunks: Any, meta: np.ndarray) -> Array:
-    return da.Array(_FromTasks(name, tasks, meta, chunks))
+        return FromTasks(key[0], self._layer() | {key: join}, self._meta, whole)

@@ -8,11 +8,11 @@ import dask.array as da
 import numpy as np
 
 from tensift import _core
-from tensift._dask_ops.graph import Block, Graph, chunk_count, in_slabs, sample_of
+from tensift._dask_ops.graph import Graph, chunk_count, in_slabs, sample_of
 from tensift._types import Array
 
 
-def _move_coordinates(local: Block, starts: Block, number: int, shape: tuple[int, ...]) -> Block:
+def _move_coordinates(local: Array, starts: Array, number: int, shape: tuple[int, ...]) -> Array:
     """The length of the first axis, which may be unknown, is not needed."""
     origin, rest = np.zeros((len(shape), 1), np.int64), starts[number]
     for axis in range(len(shape) - 1, 0, -1):
@@ -21,9 +21,8 @@ def _move_coordinates(local: Block, starts: Block, number: int, shape: tuple[int
     return local + origin
 
 
-def _move_positions(taken: tuple[Block, Block], starts: Block, number: int) -> Block:
-    positions: Block = taken[1] + starts[number]
-    return positions
+def _move_positions(taken: tuple[Array, Array], starts: Array, number: int) -> Array:
+    return taken[1] + starts[number]
 
 
 def nonzero(x: object, *, eps: float = 0.0) -> Array:

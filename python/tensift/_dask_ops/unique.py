@@ -8,15 +8,14 @@
 Pieces are merged in chunk order, so the first occurrence in a range is the first in the array.
 """
 
-import operator
-from dataclasses import astuple, dataclass, replace
-from operator import getitem
+from operator import getitem, index
 from typing import Any
 
 import numpy as np
 
 from tensift import _core
-from tensift._dask_ops.graph import Block, Graph, TaskResult, chunk_count, in_slabs, sample_of
+from tensift._dask_ops.graph import Graph, TaskResult, chunk_count, in_slabs, sample_of
+from tensift._types import Array
 
 # There is a piece for each chunk and range, and each is a task or two for the scheduler.
 _MOST_RANGES_BY_DEFAULT = 64
@@ -24,38 +23,29 @@ _MOST_RANGES_BY_DEFAULT = 64
 _SAMPLES_PER_RANGE = 4
 
 # "values", and whichever of "index", "inverse" and "counts" are asked for.
-Groups = dict[str, Block]
+Groups = dict[str, Array]
 
 
-@dataclass(frozen=True)
-class _Request:
-    index: bool
-    inverse: bool
-    counts: bool
-    equal_nan: bool
+def _dedupe(x: Array, wanted: tuple[str, ...], equal_nan: bool) -> Groups:
+    flags = {f"return_{name}": True for name in wanted}
+    results = _core.kernels["unique"](x, **flags, equal_nan=equal_nan)
+    return dict(zip(("values", *wanted), results if wanted else [results], strict=True))
 
 
-def _dedupe(x: Block, request: _Request) -> Groups:
-    index, inverse, counts, equal_nan = astuple(request)
-    results: Any = _core.unique(x, index, inverse, counts, equal_nan=equal_nan)
-    names = ["values", *(name for name in ("index", "inverse", "counts") if getattr(request, name))]
-    return dict(zip(names, results if len(names) > 1 else [results], strict=True))
-
-
-def _comparable(values: Block) -> Block:
+def _comparable(values: Array) -> Array:
     """NumPy's search puts NaN last, as the library does, but only for types of its own."""
     if values.dtype.kind == "c":  # and it tells the complex NaNs apart
         return np.where(np.isnan(values), np.nan, values)
     return values.astype(np.float32) if values.dtype.name == "bfloat16" else values
 
 
-def _sample(groups: Groups, ranges: int) -> tuple[Block, Block]:
+def _sample(groups: Groups, ranges: int) -> tuple[Array, Array]:
     """Return some of the sorted values, and for how many each stands."""
     count, step = len(groups["values"]), len(groups["values"]) // (ranges * _SAMPLES_PER_RANGE) + 1
     return groups["values"][::step].copy(), np.diff(np.arange(0, count, step), append=count)
 
 
-def _choose_bounds(samples: list[tuple[Block, Block]], ranges: int) -> Block:
+def _choose_bounds(samples: list[tuple[Array, Array]], ranges: int) -> Array:
     values, weights = (np.concatenate(part) for part in zip(*samples, strict=True))
     values = _comparable(values)
     if not len(values):
@@ -63,11 +53,10 @@ def _choose_bounds(samples: list[tuple[Block, Block]], ranges: int) -> Block:
     order = np.argsort(values)
     reached = np.cumsum(weights[order])
     shares = reached[-1] * np.arange(1, ranges) // ranges
-    bounds: Block = values[order][np.searchsorted(reached, shares, "right")]
-    return bounds
+    return values[order][np.searchsorted(reached, shares, "right")]
 
 
-def _split(groups: Groups, bounds: Block, starts: Block, number: int) -> list[Groups]:
+def _split(groups: Groups, bounds: Array, starts: Array, number: int) -> list[Groups]:
     columns = {name: column for name, column in groups.items() if name != "inverse"}
     if "index" in columns:
         columns["index"] = columns["index"] + starts[number]
@@ -77,65 +66,39 @@ def _split(groups: Groups, bounds: Block, starts: Block, number: int) -> list[Gr
     return [dict(zip(columns, map(np.copy, piece), strict=True)) for piece in pieces]
 
 
-def _merge(pieces: list[Groups], request: _Request) -> dict[str, Any]:
+def _merge(pieces: list[Groups], wanted: tuple[str, ...], equal_nan: bool) -> Groups:
     joined = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
-    needs = replace(request, inverse=request.inverse or request.counts, counts=False)
-    merged: dict[str, Any] = _dedupe(joined["values"], needs)
+    needed = dict.fromkeys("inverse" if name == "counts" else name for name in wanted)
+    merged = _dedupe(joined["values"], tuple(needed), equal_nan)
     inverse = merged.pop("inverse", None)
-    if request.index:
+    if "index" in wanted:
         merged["index"] = _core.gather(joined["index"], merged["index"])
-    if request.counts:
+    if "counts" in wanted:
         shape = merged["values"].shape
         merged["counts"] = _core.scatter_nd(inverse[:, None], joined["counts"], shape, reduce="add")
-    if request.inverse:
+    if "inverse" in wanted:
         ends = np.cumsum([len(piece["values"]) for piece in pieces])
         merged["answers"] = np.split(inverse, ends[:-1])
     return merged
 
 
-def _answer(merged: dict[str, Any], chunk_number: int) -> Block:
-    answer: Block = merged["answers"][chunk_number].copy()
-    return answer
+def _answer(merged: Groups, chunk_number: int) -> Array:
+    return merged["answers"][chunk_number].copy()
 
 
-def _renumber(inverse: Block, answers: list[Block], range_starts: Block) -> Block:
+def _renumber(inverse: Array, answers: list[Array], range_starts: Array) -> Array:
     numbers = [answer + start for answer, start in zip(answers, range_starts[:-1], strict=True)]
-    renumbered: Block = _core.gather(np.concatenate(numbers), inverse)
-    return renumbered
+    return _core.gather(np.concatenate(numbers), inverse)
 
 
-def _merged_ranges(
-    graph: Graph, local: list[TaskResult], starts: TaskResult, ranges: int, request: _Request
-) -> list[TaskResult]:
-    bounds = graph.add(_choose_bounds, [graph.add(_sample, part, ranges) for part in local], ranges)
-    splits = [graph.add(_split, part, bounds, starts, n) for n, part in enumerate(local)]
-    return [
-        graph.add(_merge, [graph.add(getitem, split, number) for split in splits], request)
-        for number in range(ranges)
-    ]
-
-
-def _inverse(
-    graph: Graph, local: list[TaskResult], merged: list[TaskResult], values: list[TaskResult]
-) -> Any:
-    range_starts = graph.starts(values)
-    return [
-        graph.add(
-            _renumber,
-            graph.add(getitem, groups, "inverse"),
-            [graph.add(_answer, part, number) for part in merged],
-            range_starts,
-        )
-        for number, groups in enumerate(local)
-    ]
-
-
-def _range_count(ranges: int | None, chunks: int) -> int:
-    if ranges is None:
-        return min(chunks, _MOST_RANGES_BY_DEFAULT)
-    if operator.index(ranges) < 1:
-        raise ValueError(f"unique: ranges is {ranges}, but must be at least 1")
-    return operator.index(ranges)
+def _inverse(graph: Graph, local: list[TaskResult], merged: list[TaskResult]) -> list[TaskResult]:
+    range_starts = graph.starts([graph.add(getitem, part, "values") for part in merged])
+    parts = []
+    for number, groups in enumerate(local):
+        answers = [graph.add(_answer, part, number) for part in merged]
+        inverse = graph.add(getitem, groups, "inverse")
+        parts.append(graph.add(_renumber, inverse, answers, range_starts))
+    return parts
 
 
 def unique(
@@ -154,24 +117,26 @@ def unique(
     default as many as `x` has, up to 64.
     """
     slabs = in_slabs(x, "unique", "x")
-    request = _Request(*map(bool, (return_index, return_inverse, return_counts, equal_nan)))
-    dtype = _dedupe(sample_of(slabs), request)["values"].dtype
-    ranges = _range_count(ranges, chunk_count(slabs))
+    flags = {"index": return_index, "inverse": return_inverse, "counts": return_counts}
+    wanted, equal_nan = tuple(name for name in flags if flags[name]), bool(equal_nan)
+    samples = _dedupe(sample_of(slabs), wanted, equal_nan)
+    ranges = min(chunk_count(slabs), _MOST_RANGES_BY_DEFAULT) if ranges is None else index(ranges)
+    if ranges < 1:
+        raise ValueError(f"unique: ranges is {ranges}, but must be at least 1")
 
-    graph = Graph("unique", [slabs], astuple(request), ranges)
-    local = [graph.add(_dedupe, chunk, request) for chunk in graph.chunks_of(slabs)]
-    merged = _merged_ranges(graph, local, graph.chunk_starts(slabs), ranges, request)
+    graph = Graph("unique", [slabs], wanted, equal_nan, ranges)
+    starts = graph.chunk_starts(slabs)
+    local = [graph.add(_dedupe, chunk, wanted, equal_nan) for chunk in graph.chunks_of(slabs)]
+    bounds = graph.add(_choose_bounds, [graph.add(_sample, part, ranges) for part in local], ranges)
+    splits = [graph.add(_split, part, bounds, starts, n) for n, part in enumerate(local)]
+    pieces = [[graph.add(getitem, split, n) for split in splits] for n in range(ranges)]
+    merged = [graph.add(_merge, of_range, wanted, equal_nan) for of_range in pieces]
 
-    def column(name: str) -> list[TaskResult]:
-        return [graph.add(getitem, part, name) for part in merged]
-
-    values = column("values")
-    outputs: list[tuple[Any, ...]] = [("values", values, dtype, None)]
-    if request.index:
-        outputs.append(("index", column("index"), np.int64, None))
-    if request.inverse:
-        outputs.append(("inverse", _inverse(graph, local, merged, values), np.int64, slabs.chunks))
-    if request.counts:
-        outputs.append(("counts", column("counts"), np.int64, None))
+    outputs = [
+        (name, _inverse(graph, local, merged), sample.dtype, slabs.chunks)
+        if name == "inverse"
+        else (name, [graph.add(getitem, part, name) for part in merged], sample.dtype, None)
+        for name, sample in samples.items()
+    ]
     results = tuple(graph.array(*output) for output in outputs)
-    return results if len(results) > 1 else results[0]
+    return results if wanted else results[0]

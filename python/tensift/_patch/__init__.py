@@ -7,15 +7,11 @@ import threading
 import warnings
 import weakref
 from collections import Counter
-from collections.abc import Callable
 from types import CodeType
 from typing import NamedTuple, Self
 
 from tensift._patch import gate
-from tensift._patch.gate import MissingHook, Tally
 from tensift._patch.imports import ImportWatcher
-
-_LIBRARIES = ("numpy", "torch")
 
 
 class Patch:
@@ -41,36 +37,29 @@ class _Request(NamedTuple):
     owner: weakref.ref[Patch]
 
 
-class _Library:
-    def __init__(self, name: str, is_imported: bool) -> None:
-        self.name, self.is_imported = name, is_imported
-        self.lacks_hooks = False
-        self.tally = Tally([], [])
-        self.min_size: int | None = None
-        self.uninstall: Callable[[], None] | None = None
-
-    def follow(self, requests: list[_Request]) -> None:
-        """All the requests count calls, and the newest sets the size."""
-        owners = [owner for request in requests if (owner := request.owner())]
-        self.tally.taken[:] = [owner.taken for owner in owners]
-        self.tally.left[:] = [owner.left for owner in owners]
-        if self.uninstall and not (requests and requests[-1].min_size == self.min_size):
-            self.uninstall()
-            self.uninstall = None
-        if not requests or self.uninstall or self.lacks_hooks or not self.is_imported:
-            return
-        self.min_size = requests[-1].min_size
-        try:
-            hooks = importlib.import_module(f"tensift._patch.{self.name}_hooks")
-            self.uninstall = hooks.install(self.min_size, self.tally)
-        except (MissingHook, ImportError) as reason:
-            self.lacks_hooks = True
-            warnings.warn(f"tensift leaves {self.name} as it is: {reason}", stacklevel=4)
+class _Library(gate.Settings):
+    def __init__(self, is_imported: bool) -> None:
+        self.is_imported, self.lacks_hooks = is_imported, False
+        self.undo: contextlib.ExitStack | None = None
 
 
 def _apply() -> None:
+    """All the requests for a library count its calls, and the newest sets the size."""
     for name, library in _libraries.items():
-        library.follow([request for request in _requests if name in request.libraries])
+        requests = [request for request in _requests if name in request.libraries]
+        library.counters = [(made.taken, made.left) for each in requests if (made := each.owner())]
+        if library.undo and not (requests and requests[-1].min_size == library.min_size):
+            library.undo.close()
+            library.undo = None
+        if requests and library.is_imported and not (library.undo or library.lacks_hooks):
+            library.min_size = requests[-1].min_size
+            try:
+                with contextlib.ExitStack() as undo:
+                    importlib.import_module(f"tensift._patch.{name}_hooks").install(library, undo)
+                    library.undo = undo.pop_all()
+            except (gate.MissingHook, ImportError) as reason:
+                library.lacks_hooks = True
+                warnings.warn(f"tensift leaves {name} as it is: {reason}", stacklevel=3)
     if not _requests:
         _torch_watcher.stop()
 
@@ -89,7 +78,7 @@ def _on_torch_import() -> None:
 
 _lock = threading.RLock()
 _requests: list[_Request] = []
-_libraries = {name: _Library(name, is_imported=name == "numpy") for name in _LIBRARIES}
+_libraries = {"numpy": _Library(is_imported=True), "torch": _Library(is_imported=False)}
 _torch_watcher = ImportWatcher("torch", _on_torch_import)
 
 
@@ -101,7 +90,7 @@ def patch(*libraries: str, min_size: int | None = None) -> Patch:
     The result is a context manager that undoes the patch, and counts calls in `taken` and `left`.
     """
     for name in libraries:
-        if name not in _LIBRARIES:
+        if name not in _libraries:
             raise ValueError(f'patch: a library is "numpy" or "torch", not {name!r}')
     if min_size is not None:
         if not hasattr(min_size, "__index__"):
@@ -110,7 +99,7 @@ def patch(*libraries: str, min_size: int | None = None) -> Patch:
         if min_size < 0:
             raise ValueError(f"patch: min_size cannot be negative, and is {min_size}")
     made = Patch()
-    request = _Request(frozenset(libraries or _LIBRARIES), min_size, weakref.ref(made))
+    request = _Request(frozenset(libraries or _libraries), min_size, weakref.ref(made))
     with _lock:
         # Requests whose Patch is gone cannot be undone singly, so keep only the newest of those.
         lasting = {each.libraries: each for each in _requests if not each.owner()}

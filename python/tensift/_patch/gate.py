@@ -1,7 +1,7 @@
 """What stands in for a library's function, and sends each call to tensift or to the original."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 Function: TypeAlias = Callable[..., Any]
@@ -31,37 +31,34 @@ class Route(NamedTuple):
     least: int = 0
     gains: Callable[..., bool] | None = None
 
-    def from_size(self, min_size: int | None) -> "Route":
-        return self if min_size is None else self._replace(least=min_size, gains=None)
 
+class Settings:
+    """What the patches in force ask of one library's gates."""
 
-class Tally(NamedTuple):
-    """The counters of the patches in force."""
-
-    taken: list[Counter[str]]
-    left: list[Counter[str]]
+    min_size: int | None = None
+    counters: Sequence[tuple[Counter[str], Counter[str]]] = ()  # of calls taken, and left
 
 
 def gate(
-    route: Route, tally: Tally, original: Function, original_if_large: Function | None = None
+    route: Route, settings: Settings, original: Function, original_if_large: Function | None = None
 ) -> Function:
     name, run, size, least, gains = route
-    taken, left = tally
 
     def patched(*args: Any, **kwargs: Any) -> Any:
         fallback = original
         try:
-            if size(args, kwargs) >= least:
+            min_size = settings.min_size
+            if size(args, kwargs) >= (least if min_size is None else min_size):
                 fallback = original_if_large or original
-                is_wanted = gains is None or gains(*args, **kwargs)
+                is_wanted = min_size is not None or gains is None or gains(*args, **kwargs)
                 if is_wanted and (result := run(*args, **kwargs)) is not None:
-                    for counter in taken:
-                        counter[name] += 1
+                    for taken, _ in settings.counters:
+                        taken[name] += 1
                     return None if result is DONE else result
         except _REFUSALS:
             pass  # the original raises its own error, or can do more
-        for counter in left:
-            counter[name] += 1
+        for _, left in settings.counters:
+            left[name] += 1
         return fallback(*args, **kwargs)
 
     return patched

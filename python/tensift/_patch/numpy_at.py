@@ -26,17 +26,13 @@ def _updates_for(a: Array, b: Any) -> Array | None:
     return narrowed if narrowed.item() == scalar.item() else None
 
 
-def _magnitude(array: Array) -> float:
-    return float(np.maximum(-array.min(), array.max()))
-
-
-def _is_uneventful(reduce: str, terms: tuple[Array, Array], count: int) -> bool:
+def _is_uneventful(reduce: str, old: Array, updates: Array, count: int) -> bool:
     """Whether NumPy would have nothing to warn of, and no tie between zeros to break."""
     if reduce != "add":
-        return not any(map(has_unlike_equals, terms))
-    old, updates = terms
+        return not (has_unlike_equals(old) or has_unlike_equals(updates))
+    start, step = (float(np.maximum(-terms.min(), terms.max())) for terms in (old, updates))
     # No sum can reach this bound, even if each step's rounding adds as much as the step itself.
-    return _magnitude(old) + 2 * count * _magnitude(updates) < float(np.finfo(old.dtype).max)
+    return start + 2 * count * step < float(np.finfo(old.dtype).max)
 
 
 def _at(reduce: Any, ufunc: np.ufunc, a: Array, indices: Any, b: Any, /) -> Any:
@@ -55,9 +51,8 @@ def _at(reduce: Any, ufunc: np.ufunc, a: Array, indices: Any, b: Any, /) -> Any:
     if updates.ndim > len(updates_shape):
         return None
     if a.dtype.kind == "f":
-        count = coordinates.size // len(parts)
         old = a if a.size <= 8 * np.prod(updates_shape) else a[parts]
-        if not _is_uneventful(reduce, (old, updates), count):
+        if not _is_uneventful(reduce, old, updates, coordinates.size // len(parts)):
             return None
     if updates.shape != updates_shape:
         updates = np.broadcast_to(updates, updates_shape)

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 from numpy.lib import _arraysetops_impl
-from numpy.typing import NDArray
 
 from tensift import _core
-from tensift._patch.gate import Route
+from tensift._patch.gate import Function, Route
 from tensift._patch.numpy_values import has_unlike_equals, is_index, is_plain, size_at, size_of
 from tensift._types import Array
 
@@ -80,23 +79,12 @@ def unique(
     return np.moveaxis(results, 0, axis)
 
 
-def unique_all(x: Array) -> Any:
-    results = unique(x, True, True, True, equal_nan=False)
-    return results and _arraysetops_impl.UniqueAllResult(*results)
+def _array_api_unique(named_tuple: str, *flags: bool) -> Function:
+    def run(x: Array) -> Any:
+        results = unique(x, *flags, equal_nan=False)
+        return results and getattr(_arraysetops_impl, named_tuple)(*results)
 
-
-def unique_counts(x: Array) -> Any:
-    results = unique(x, return_counts=True, equal_nan=False)
-    return results and _arraysetops_impl.UniqueCountsResult(*results)
-
-
-def unique_inverse(x: Array) -> Any:
-    results = unique(x, return_inverse=True, equal_nan=False)
-    return results and _arraysetops_impl.UniqueInverseResult(*results)
-
-
-def unique_values(x: Array) -> Any:
-    return unique(x, equal_nan=False, sorted=False)
+    return run
 
 
 def _compare_exactly(one: np.dtype[Any], other: np.dtype[Any]) -> bool:
@@ -129,7 +117,7 @@ def isin(
 
 
 def _unique_gains(
-    ar: NDArray[Any],
+    ar: np.ndarray,
     return_index: Any = False,
     return_inverse: Any = False,
     return_counts: Any = False,
@@ -145,20 +133,13 @@ def _unique_gains(
     return kind != "f"
 
 
-_counts_gains = partial(_unique_gains, return_counts=True)
-
-
-def _moves_elements(a: Any, axis: Any) -> bool:
+def _moves_elements(a: Any, indices: Any, axis: Any = None, *_: Any, **__: Any) -> bool:
     """Whether single elements are copied. NumPy copies longer slices as fast as tensift."""
     return type(a) is np.ndarray and a.itemsize <= 8 and (a.ndim == 1 or axis is None)
 
 
 def _compress_gains(condition: Any, a: Any, axis: Any = None, out: Any = None) -> bool:
-    return _moves_elements(a, axis) or (size_of(a) <= 8 * condition.size and axis == 0)
-
-
-def _take_gains(a: Any, indices: Any, axis: Any = None, *_: Any, **__: Any) -> bool:
-    return _moves_elements(a, axis)
+    return _moves_elements(a, condition, axis) or (size_of(a) <= 8 * condition.size and axis == 0)
 
 
 def _isin_gains(element: Array, test_elements: Any, *_: Any, **__: Any) -> bool:
@@ -167,16 +148,21 @@ def _isin_gains(element: Array, test_elements: Any, *_: Any, **__: Any) -> bool:
     return element.dtype.kind in "iumM" or count >= 64
 
 
+_X = size_at(0, "x")
+_unique_counts = _array_api_unique("UniqueCountsResult", False, False, True)
+
 FUNCTION_ROUTES = (
     Route("nonzero", nonzero, size_at(0, "a"), 2**16),
     Route("flatnonzero", flatnonzero, size_at(0, "a"), 2**16),
     Route("argwhere", argwhere, size_at(0, "a"), 2**16),
     Route("compress", compress, size_at(0, "condition"), 2**16, _compress_gains),
-    Route("take", take, size_at(1, "indices"), 2**14, _take_gains),
+    Route("take", take, size_at(1, "indices"), 2**14, _moves_elements),
     Route("unique", unique, size_at(0, "ar"), 2**11, _unique_gains),
-    Route("unique_all", unique_all, size_at(0, "x"), 2**13),
-    Route("unique_inverse", unique_inverse, size_at(0, "x"), 2**13),
-    Route("unique_counts", unique_counts, size_at(0, "x"), 2**11, _counts_gains),
-    Route("unique_values", unique_values, size_at(0, "x"), 2**11, _unique_gains),
+    Route("unique_all", _array_api_unique("UniqueAllResult", True, True, True), _X, 2**13),
+    Route("unique_inverse", _array_api_unique("UniqueInverseResult", False, True), _X, 2**13),
+    Route("unique_counts", _unique_counts, _X, 2**11, partial(_unique_gains, return_counts=True)),
+    Route(
+        "unique_values", partial(unique, equal_nan=False, sorted=False), _X, 2**11, _unique_gains
+    ),
     Route("isin", isin, size_at(0, "element"), 2**12, _isin_gains),
 )

@@ -5,16 +5,15 @@ imported earlier gain too, and whatever knows the function by its identity still
 torch.compile, pickle, and the tables of `__array_function__`.
 """
 
-import contextlib
 import functools
 import inspect
-from collections.abc import Callable
+from contextlib import ExitStack
 from types import FunctionType, MethodType
 from typing import Any
 
 import numpy as np
 
-from tensift._patch.gate import Function, MissingHook, Route, Tally, gate
+from tensift._patch.gate import Function, MissingHook, Route, Settings, gate
 from tensift._patch.numpy_at import AT_ROUTES
 from tensift._patch.numpy_functions import FUNCTION_ROUTES
 
@@ -24,18 +23,13 @@ def _forward(*args: Any, _gate: Function, **kwargs: Any) -> Any:
     return _gate(*args, **kwargs)
 
 
-def _implementation(name: str) -> FunctionType:
-    function = getattr(getattr(np, name, None), "_implementation", None)
+def _hook_function(route: Route, settings: Settings, undo: ExitStack) -> None:
+    function = getattr(getattr(np, route.name, None), "_implementation", None)
     if not isinstance(function, FunctionType) or function.__closure__:
-        raise MissingHook(f"numpy.{name} is not the function that it expects")
-    return function
-
-
-def _hook_function(route: Route, tally: Tally, undo: contextlib.ExitStack) -> None:
-    function = _implementation(route.name)
+        raise MissingHook(f"numpy.{route.name} is not the function that it expects")
     original = FunctionType(function.__code__, function.__globals__, None, function.__defaults__)
     original.__kwdefaults__ = function.__kwdefaults__
-    defaults = {**(function.__kwdefaults__ or {}), "_gate": gate(route, tally, original)}
+    defaults = {**(function.__kwdefaults__ or {}), "_gate": gate(route, settings, original)}
 
     # In this order, and back in reverse, another thread can call it between any two steps.
     vars(function)["__signature__"] = inspect.signature(function)
@@ -45,22 +39,17 @@ def _hook_function(route: Route, tally: Tally, undo: contextlib.ExitStack) -> No
         setattr(function, attribute, value)
 
 
-def _hook_at(route: Route, tally: Tally, undo: contextlib.ExitStack) -> None:
+def _hook_at(route: Route, settings: Settings, undo: ExitStack) -> None:
     ufunc = getattr(np, route.name.removesuffix(".at"))
     if "at" in vars(ufunc):
         raise MissingHook(f"numpy.{route.name} has been replaced already")
     # A bound method, as the original is, so that it pickles and does not bind again.
-    ufunc.at = MethodType(functools.wraps(np.ufunc.at)(gate(route, tally, np.ufunc.at)), ufunc)
+    ufunc.at = MethodType(functools.wraps(np.ufunc.at)(gate(route, settings, np.ufunc.at)), ufunc)
     undo.callback(vars(ufunc).pop, "at", None)
 
 
-def install(min_size: int | None, tally: Tally) -> Callable[[], None]:
-    """Return the function that undoes it."""
+def install(settings: Settings, undo: ExitStack) -> None:
     if not hasattr(np.add, "__dict__"):
         raise MissingHook(f"patching needs version 2.2 or later, and this is {np.__version__}")
-    with contextlib.ExitStack() as undo:
-        for route in FUNCTION_ROUTES:
-            _hook_function(route.from_size(min_size), tally, undo)
-        for route in AT_ROUTES:
-            _hook_at(route.from_size(min_size), tally, undo)
-        return undo.pop_all().close
+    for route in (*FUNCTION_ROUTES, *AT_ROUTES):
+        (_hook_at if route.name.endswith(".at") else _hook_function)(route, settings, undo)

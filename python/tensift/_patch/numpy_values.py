@@ -43,15 +43,12 @@ def is_index(array: Any) -> bool:
     return is_plain(array, "iu") and np.can_cast(array.dtype, np.intp)
 
 
-def has_sign_bit_alone(array: Array) -> bool:
-    """Whether some element has only its sign bit set: a float's -0.0, or a time's NaT."""
-    bits = array.view(f"i{array.itemsize}")
-    return bool(bits.min() == -(1 << (8 * array.itemsize - 1)))
-
-
 def has_unlike_equals(array: Array) -> bool:
     """Whether values that tie may differ, so that NumPy's choice among them would show."""
     kind = array.dtype.kind
     if kind == "c":
         return has_unlike_equals(array.real) or has_unlike_equals(array.imag)
-    return kind in "fmM" and (has_sign_bit_alone(array) or (kind == "f" and np.isnan(array.max())))
+    if kind not in "fmM":
+        return False
+    bits = array.view(f"i{array.itemsize}")  # -0.0 and NaT have the bits of the least integer
+    return bool(bits.min() == np.iinfo(bits.dtype).min or (kind == "f" and np.isnan(array.max())))

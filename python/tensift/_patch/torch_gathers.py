@@ -70,8 +70,7 @@ def _saves_faults(x: Array, elements: int) -> bool:
 
 
 def _elements_of_slices(x: Array, dim: int, index: Array) -> int:
-    elements: int = index.numel() * x.numel() // max(x.shape[dim], 1)
-    return elements
+    return int(index.numel() * x.numel() // max(x.shape[dim], 1))
 
 
 def _size_of_index(args: tuple[Any, ...], kwargs: dict[str, Any]) -> int:

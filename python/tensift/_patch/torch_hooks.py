@@ -4,7 +4,7 @@ They run below autograd, autocast, tracers and transforms, which all see the ope
 """
 
 import warnings
-from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ import torch
 from tensift import _core
 from tensift._frameworks import torch_private as private
 from tensift._patch import torch_embeddings, torch_gathers, torch_scatters, torch_select
-from tensift._patch.gate import MissingHook, Route, Tally, gate
+from tensift._patch.gate import MissingHook, Route, Settings, gate
 from tensift._patch.torch_fallbacks import key_set, without_gil
 from tensift._patch.torch_values import has_subclass
 
@@ -49,9 +49,8 @@ def _routes_on_gpu(min_size: int | None) -> dict[str, Route]:
     }
 
 
-def _hook(library: Any, operator: str, key: str, route: Route, tally: Tally) -> None:
-    saved = torch.library.get_kernel(f"aten::{operator}", key)
-    original = partial(saved.call_boxed, key_set(key))
+def _hook(library: Any, operator: str, key: str, route: Route, settings: Settings) -> None:
+    original = partial(torch.library.get_kernel(f"aten::{operator}", key).call_boxed, key_set(key))
     unlocked = without_gil(operator, original) if key == "CPU" else original
 
     def gains(*args: Any, **kwargs: Any) -> bool:
@@ -59,33 +58,31 @@ def _hook(library: Any, operator: str, key: str, route: Route, tally: Tally) -> 
 
     def run(*args: Any, **kwargs: Any) -> Any:
         with private.below_version_counts():  # inference tensors arrive without this
-            return route.run(*args, **kwargs)
+            return None if has_subclass(args) else route.run(*args, **kwargs)
 
     def if_large(*args: Any, **kwargs: Any) -> Any:
         return (original if has_subclass(args) else unlocked)(*args, **kwargs)
 
-    kernel = gate(route._replace(run=run, gains=gains), tally, original, if_large)
+    kernel = gate(route._replace(run=run, gains=gains), settings, original, if_large)
     library.impl(operator, kernel, key)
     _kernels_registered.append(torch.library.get_kernel(f"aten::{operator}", key))
 
 
-def install(min_size: int | None, tally: Tally) -> Callable[[], None]:
-    """Return the function that undoes it."""
+def install(settings: Settings, undo: ExitStack) -> None:
     if not hasattr(torch.library, "get_kernel"):
         raise MissingHook(f"patching needs version 2.9 or later, and this is {torch.__version__}")
     if missing := [path for path in private.MISSING if private.FEATURES[path] == "patch"]:
         raise MissingHook(f"version {torch.__version__} lacks {missing[0]}")
-    devices = {"CPU": _USUAL_ROUTES if min_size is None else _ROUTES}
+    devices = {"CPU": _USUAL_ROUTES if settings.min_size is None else _ROUTES}
     if _core.config()["cuda"] and torch.version.cuda:
-        devices["CUDA"] = _routes_on_gpu(min_size)
+        devices["CUDA"] = _routes_on_gpu(settings.min_size)
     library = torch.library.Library("aten", "IMPL")
+    undo.callback(private.destroy_library, library)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Warning only once for all operators")
             for key, routes in devices.items():
                 for operator, route in routes.items():
-                    _hook(library, operator, key, route.from_size(min_size), tally)
+                    _hook(library, operator, key, route, settings)
     except (AttributeError, RuntimeError) as error:
-        private.destroy_library(library)
         raise MissingHook(f"version {torch.__version__} refused a kernel: {error}") from None
-    return partial(private.destroy_library, library)

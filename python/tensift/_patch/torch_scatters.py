@@ -1,7 +1,6 @@
 """PyTorch's kernels that write by index. Each returns None for a call that it leaves."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -70,7 +69,9 @@ def index_put(
     return _write("scatter_nd", True, x, coordinates, updates, **options)
 
 
-def _scatter(inplace: bool, x: Array, dim: int, index: Array, source: Array, **options: Any) -> Any:
+def scatter(inplace: bool, x: Array, dim: int, index: Array, source: Array, **options: Any) -> Any:
+    if not can_take(x, SUMMED if "reduce" in options else REALS):
+        return None
     if not is_plain(index, INDICES) or not is_plain(source, (x.dtype,)):
         return None
     if source.shape != index.shape:
@@ -83,14 +84,6 @@ def _scatter(inplace: bool, x: Array, dim: int, index: Array, source: Array, **o
     if slices is not None:
         return _write("scatter", inplace, x, slices, source, axis=dim, **options)
     return _write("scatter_elements", inplace, x, index, source, axis=dim, **options)
-
-
-def scatter(inplace: bool, x: Array, dim: int, index: Array, source: Array) -> Any:
-    return _scatter(inplace, x, dim, index, source) if can_take(x, REALS) else None
-
-
-def scatter_add(inplace: bool, x: Array, dim: int, index: Array, source: Array) -> Any:
-    return _scatter(inplace, x, dim, index, source, reduce="add") if can_take(x, SUMMED) else None
 
 
 def scatter_reduce(
@@ -115,10 +108,10 @@ def scatter_reduce(
     if is_extreme and include_self and has_negative_zero(x):
         return None
     options = {"reduce": _REDUCTIONS[reduce], "include_base": include_self}
-    return _scatter(inplace, x, dim, index, source, **options)
+    return scatter(inplace, x, dim, index, source, **options)
 
 
-def _writes_rows(widest: float) -> Callable[..., bool]:
+def _writes_rows(widest: float) -> Function:
     """PyTorch's loops over single elements, and its sums of long rows, are as quick as ours."""
 
     def gains(x: Array, dim: int, index: Array, source: Array, *_: Any, **__: Any) -> bool:
@@ -152,10 +145,12 @@ def _both_forms(operator: str, run: Function, *conditions: Any) -> dict[str, Rou
     }
 
 
+_scatter_add = partial(scatter, reduce="add")
+
 ROUTES = {
     "_index_put_impl_": Route("index_put", index_put, size_at(2), 2**17, _index_put_gains),
     **_both_forms("index_add", index_add, size_at(3), 2**17, _writes_rows(256)),
     **_both_forms("scatter.src", scatter, size_at(2), 2**17, _writes_rows(math.inf)),
-    **_both_forms("scatter_add", scatter_add, size_at(2), 2**18, _writes_rows(256)),
+    **_both_forms("scatter_add", _scatter_add, size_at(2), 2**18, _writes_rows(256)),
     **_both_forms("scatter_reduce.two", scatter_reduce, size_at(2), 2**16, _writes_rows(16)),
 }

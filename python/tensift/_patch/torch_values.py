@@ -53,8 +53,7 @@ def has_subclass(args: Sequence[Any]) -> bool:
 
 def slice_bytes(x: Array, dim: int) -> int:
     """How much of a row-major `x` lies together at each index of that dimension."""
-    size: int = x.stride(dim) * x.element_size()
-    return size
+    return int(x.stride(dim) * x.element_size())
 
 
 def is_plain(tensor: Array, types: Container[object]) -> bool:

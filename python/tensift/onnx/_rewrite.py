@@ -2,17 +2,11 @@
 
 from collections import ChainMap
 from collections.abc import Iterable
+from copy import deepcopy
 
-from onnx import (
-    AttributeProto,
-    GraphProto,
-    ModelProto,
-    NodeProto,
-    TensorProto,
-    TypeProto,
-    defs,
-    helper,
-)
+from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, TypeProto
+from onnx.defs import get_schema, onnx_opset_version
+from onnx.helper import make_opsetid, make_tensor_type_proto, make_value_info
 from onnx.shape_inference import infer_shapes
 
 from tensift.onnx._graphs import inlined, subgraphs, walk
@@ -44,8 +38,7 @@ def rewritten(original: ModelProto) -> ModelProto:
             f"rewrite: model must be an onnx.ModelProto, as from onnx.load, "
             f"not {type(original).__name__}"
         )
-    model = ModelProto()
-    model.CopyFrom(original)
+    model = deepcopy(original)
     operators = _known_operators(model)
     # A function's types and attributes differ from call to call, so each call gets its own nodes.
     if any(_uses(function.node, operators) for function in model.functions):
@@ -53,9 +46,10 @@ def rewritten(original: ModelProto) -> ModelProto:
     if not _uses(model.graph.node, operators):
         return model
 
-    moved = _move_nodes(model.graph, infer_shapes(model).graph, operators, ChainMap(), ChainMap())
-    if moved and all(opset.domain != DOMAIN for opset in model.opset_import):
-        model.opset_import.append(helper.make_opsetid(DOMAIN, 1))
+    _move_nodes(model.graph, infer_shapes(model).graph, operators, ChainMap(), ChainMap())
+    has_moved = any(node.domain == DOMAIN for node in walk(model.graph.node))
+    if has_moved and all(opset.domain != DOMAIN for opset in model.opset_import):
+        model.opset_import.append(make_opsetid(DOMAIN, 1))
     return model
 
 
@@ -65,11 +59,9 @@ def _known_operators(model: ModelProto) -> set[str]:
     opset = max((o.version for o in imports if o.domain in ONNX_DOMAINS), default=0)
     if opset <= NEWEST_KNOWN_OPSET:
         return OPERATORS
-    if opset > defs.onnx_opset_version():
+    if opset > onnx_opset_version():
         return set()
-    return {
-        op for op in OPERATORS if defs.get_schema(op, opset).since_version <= NEWEST_KNOWN_OPSET
-    }
+    return {op for op in OPERATORS if get_schema(op, opset).since_version <= NEWEST_KNOWN_OPSET}
 
 
 def _is_one_of(node: NodeProto, operators: set[str]) -> bool:
@@ -86,33 +78,30 @@ def _move_nodes(
     operators: set[str],
     outer_types: ChainMap[str, TypeProto],
     outer_constants: ChainMap[str, bool],
-) -> int:
-    """Returns how many it moved. `inferred` is `graph` with the types of its values filled in."""
+) -> None:
+    """`inferred` is `graph` with the types of its values filled in."""
     types = outer_types.new_child(_declared_types(inferred))
     constants = outer_constants.new_child({tensor.name: True for tensor in graph.initializer})
     constants.update({value.name: False for value in graph.input})
     described = {value.name for value in (*graph.value_info, *graph.output)}
-    moved = 0
     for node, twin in zip(graph.node, inferred.node, strict=True):
         for subgraph, typed in zip(subgraphs(node), subgraphs(twin), strict=True):
-            moved += _move_nodes(subgraph, typed, operators, types, constants)
+            _move_nodes(subgraph, typed, operators, types, constants)
         # The runtime works these out once, as it loads the model, but only with its own kernels.
         if _is_constant(node, types, constants):
             constants.update(dict.fromkeys(node.output, True))
         elif _is_one_of(node, operators) and _is_supported(node, types):
             node.domain = DOMAIN
-            moved += 1
             # The runtime infers no shapes for our nodes, and optimises what follows by them.
             graph.value_info.extend(
-                helper.make_value_info(name, types[name])
+                make_value_info(name, types[name])
                 for name in node.output
                 if name in types and name not in described
             )
-    return moved
 
 
 def _declared_types(graph: GraphProto) -> dict[str, TypeProto]:
-    types = {t.name: helper.make_tensor_type_proto(t.data_type, t.dims) for t in graph.initializer}
+    types = {t.name: make_tensor_type_proto(t.data_type, t.dims) for t in graph.initializer}
     for value in (*graph.value_info, *graph.output, *graph.input):
         if value.type.WhichOneof("value"):
             types[value.name] = value.type
