@@ -1,6 +1,5 @@
 /* Makes a Python function of a `Function`. */
 #include "operators.h"
-#include "xla.h"
 
 #include <string.h>
 
@@ -15,6 +14,16 @@ static PyObject *enter(PyObject *holder, PyObject *const *vector, Py_ssize_t pos
     return invoke(PyModule_GetState(holder), vector, positional_count, keywords);
 }
 
+/* A list, written only as the module is imported. */
+static const Callable *last_kernel;
+
+const Callable *kernel_named(const char *name) {
+    const Callable *kernel = last_kernel;
+    while (kernel && strcmp(kernel->signature.name, name) != 0)
+        kernel = kernel->earlier_kernel;
+    return kernel;
+}
+
 /* The holder is never released: the function object reads `method` until its very end. */
 static bool add_function(PyObject *names, const Function *function, bool is_kernel) {
     PyObject *holder = PyModule_Create(&holder_definition);
@@ -24,6 +33,8 @@ static bool add_function(PyObject *names, const Function *function, bool is_kern
     const char *name = callable->signature.name;
     callable->function = function;
     callable->is_kernel = is_kernel;
+    callable->earlier_kernel = last_kernel;
+    last_kernel = is_kernel ? callable : last_kernel;
     callable->name = PyUnicode_InternFromString(name);
     callable->method = (PyMethodDef){name, (PyCFunction)(void (*)(void))enter,
                                      METH_FASTCALL | METH_KEYWORDS, function->docstring};
@@ -39,26 +50,5 @@ bool add_functions(PyObject *names, const Function *table, bool are_kernels) {
     for (const Function *function = table; function->run; function++)
         if (!add_function(names, function, are_kernels))
             return false;
-    return true;
-}
-
-/* Written once, as the module is imported. */
-static const Callable **callables;
-static Py_ssize_t callable_count;
-
-const Callable *xla_callable_named(const char *name) {
-    for (Py_ssize_t i = 0; i < callable_count; i++)
-        if (strcmp(callables[i]->signature.name, name) == 0)
-            return callables[i];
-    return NULL;
-}
-
-bool xla_list_callables(PyObject *kernels) {
-    callables = (const Callable **)PyMem_Calloc((size_t)PyDict_Size(kernels), sizeof(void *));
-    if (!callables)
-        return FAIL(PyExc_MemoryError, "cannot list the functions");
-    PyObject *kernel = NULL;
-    for (Py_ssize_t at = 0; PyDict_Next(kernels, &at, NULL, &kernel);)
-        callables[callable_count++] = PyModule_GetState(PyCFunction_GetSelf(kernel));
     return true;
 }

@@ -49,6 +49,7 @@ typedef struct Signature {
 typedef struct Callable {
     const Function *function;
     bool is_kernel;
+    const struct Callable *earlier_kernel;
     Signature signature;
     PyObject *name;
     PyMethodDef method;
@@ -152,6 +153,9 @@ PyObject *invoke(const Callable *callable, PyObject *const *vector, Py_ssize_t p
 bool invocation_read(Invocation *call, PyObject *const *vector, Py_ssize_t positional_count,
                      PyObject *keywords);
 void invocation_release(Invocation *call);
+
+/* functions.c. Null if there is none. It needs no GIL. */
+const Callable *kernel_named(const char *name);
 
 /* signature.c. What they fill in must start out zeroed. */
 bool signature_parse(const char *docstring, Signature *signature);

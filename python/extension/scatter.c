@@ -46,9 +46,8 @@ static bool gains_from_calloc(const Invocation *call, const tsf_tensor *zeros) {
     return bytes >= MAY_BE_MAPPED && element_count(tensor_of(call, ARG_INDICES)) * PAGE < bytes;
 }
 
-static tsf_status run_scatter(Invocation *call, const Options *given) {
+static tsf_status scatter_of(const tsf_tensor *updates, Invocation *call, const Options *given) {
     const tsf_tensor *base = tensor_of(call, ARG_BASE);
-    const tsf_tensor *updates = tensor_of(call, ARG_UPDATES);
     const tsf_tensor zeros = {.device = updates->device,
                               .ndim = given->shape.rank,
                               .dtype = updates->dtype,
@@ -70,6 +69,10 @@ static tsf_status run_scatter(Invocation *call, const Options *given) {
                    &options, given->inplace ? tsf_output_none() : data_output(call, 0));
 }
 
+static tsf_status run_scatter(Invocation *call, const Options *given) {
+    return scatter_of(tensor_of(call, ARG_UPDATES), call, given);
+}
+
 /* Adds `updates` onto zeros, and skips what is out of range. A GPU sorts floats to add them in
  * order. With `distinct`, no two of them share a cell, so their bits are added as integers. */
 static tsf_status run_sum(Invocation *call, const Options *given) {
@@ -77,48 +80,27 @@ static tsf_status run_sum(Invocation *call, const Options *given) {
     if (given->distinct && has_plain_data(call) && updates.dtype.code == TSF_TYPE_FLOAT &&
         updates.dtype.bits >= 32)
         updates.dtype.code = TSF_TYPE_INT;
-    const tsf_tensor zeros = {.device = updates.device,
-                              .ndim = given->shape.rank,
-                              .dtype = updates.dtype,
-                              .shape = given->shape.lengths};
-    const tsf_scatter_options options = {.struct_size = sizeof options,
-                                         .axis = (int32_t)given->axis.value,
-                                         .batch_dims = (int32_t)given->batch_dims.value,
-                                         .target = TSF_TARGET_ZEROS,
-                                         .reduce = TSF_REDUCE_ADD,
-                                         .out_of_range = TSF_OUT_OF_RANGE_SKIP,
-                                         .wrap_negative = given->wrap_negative};
-    const Scatter scatter = SCATTERS[call->callable->function->variant];
-    return scatter(call->context, &zeros, tensor_of(call, ARG_INDICES), &updates, &options,
-                   data_output(call, 0));
+    Options options = *given;
+    options.reduce = TSF_REDUCE_ADD;
+    options.out_of_range = TSF_OUT_OF_RANGE_SKIP;
+    options.deterministic = true;
+    return scatter_of(&updates, call, &options);
 }
 
 static tsf_status run_gather(Invocation *call, const Options *given) {
-    const tsf_gather_options options = {.struct_size = sizeof options,
-                                        .axis = (int32_t)given->axis.value,
-                                        .batch_dims = (int32_t)given->batch_dims.value,
-                                        .out_of_range = given->out_of_range,
-                                        .wrap_negative = given->wrap_negative,
-                                        .fill = given->fill,
-                                        .flatten = given->flatten};
-    const Gather gather = GATHERS[call->callable->function->variant];
-    return gather(call->context, tensor_of(call, ARG_DATA), tensor_of(call, ARG_INDICES), &options,
-                  data_output(call, 0));
-}
-
-static tsf_status run_take(Invocation *call, const Options *given) {
     const int variant = call->callable->function->variant;
-    const bool by_elements = variant == BY_ELEMENTS;
-    const tsf_gather_options options = {.struct_size = sizeof options,
-                                        .axis =
-                                            given->axis.is_set ? (int32_t)given->axis.value : -1,
-                                        .out_of_range = given->out_of_range,
-                                        .wrap_negative = true,
-                                        .fill = given->fill,
-                                        .broadcast = by_elements,
-                                        .flatten = given->flatten};
-    return GATHERS[variant](call->context, tensor_of(call, ARG_X), tensor_of(call, ARG_INDICES),
-                            &options, data_output(call, 0));
+    const bool is_take = tensor_of(call, ARG_X) != NULL;
+    const tsf_gather_options options = {
+        .struct_size = sizeof options,
+        .axis = is_take && !given->axis.is_set ? -1 : (int32_t)given->axis.value,
+        .batch_dims = (int32_t)given->batch_dims.value,
+        .out_of_range = given->out_of_range,
+        .wrap_negative = is_take || given->wrap_negative,
+        .fill = given->fill,
+        .broadcast = is_take && variant == BY_ELEMENTS,
+        .flatten = given->flatten};
+    return GATHERS[variant](call->context, tensor_of(call, is_take ? ARG_X : ARG_DATA),
+                            tensor_of(call, ARG_INDICES), &options, data_output(call, 0));
 }
 
 enum { TRAITS = RETURNS_DATA | INDEXES_DATA };
@@ -151,10 +133,10 @@ const Function SCATTER_FUNCTIONS[] = {
      "gather_elements(data, indices, axis=0, *, " GATHER_OPTIONS
      "Return one element of `data` for each index, in the shape of `indices`.\n\n"
      "Each index replaces the `axis` coordinate of its own position.\n\n" GATHER_OPTIONS_DOC},
-    {run_take, BY_SLICES, TRAITS | FLAT_BY_DEFAULT,
+    {run_gather, BY_SLICES, TRAITS | FLAT_BY_DEFAULT,
      "take(x, indices, axis=None, " TAKE_OPTIONS
      "Return whole slices along `axis`, as numpy.take does.\n\n" TAKE_OPTIONS_DOC},
-    {run_take, BY_ELEMENTS, TRAITS | FLATTENS,
+    {run_gather, BY_ELEMENTS, TRAITS | FLATTENS,
      "take_along_axis(x, indices, axis=-1, " TAKE_OPTIONS
      "Return one element of `x` for each index, as numpy.take_along_axis does.\n\n"
      "Apart from `axis`, `x` and `indices` are broadcast together.\n" TAKE_OPTIONS_DOC},

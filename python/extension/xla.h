@@ -22,12 +22,7 @@ typedef struct Plan {
 } Plan;
 
 /* Adds `xla_plan` and `xla_handlers` to the module. */
-bool xla_open(PyObject *module, PyObject *kernels);
-
-/* A plan names one of these kernels. */
-bool xla_list_callables(PyObject *kernels);
-/* Null if there is none. It needs no GIL. */
-const Callable *xla_callable_named(const char *name);
+bool xla_open(PyObject *module);
 
 bool xla_has_type(tsf_dtype type);
 

@@ -72,7 +72,7 @@ static bool read_plan(Job *job) {
     memcpy(plan, words->data, sizeof *plan);
     if (strncmp(plan->version, tsf_version(), sizeof plan->version) != 0)
         return false;
-    job->call.callable = xla_callable_named(plan->function);
+    job->call.callable = kernel_named(plan->function);
     job->call.options = plan->options;
     job->call.options.shape.lengths = job->call.options.axes.lengths = plan->lengths;
     return job->call.callable != NULL;

@@ -66,7 +66,7 @@ static PyObject *xla_plan(PyObject *module, PyObject *const *vector, Py_ssize_t 
                           PyObject *keywords) {
     (void)module;
     const char *name = count == 3 ? PyUnicode_AsUTF8AndSize(vector[0], NULL) : NULL;
-    const Callable *callable = name ? xla_callable_named(name) : NULL;
+    const Callable *callable = name ? kernel_named(name) : NULL;
     if (!callable)
         return PyErr_Format(PyExc_TypeError, "xla_plan takes a function's name, and two more");
 
@@ -97,9 +97,7 @@ static PyObject *capsule_of(XlaError *(*handler)(XlaFrame *)) {
     return PyCapsule_New(__extension__(void *) handler, NULL, NULL);
 }
 
-bool xla_open(PyObject *module, PyObject *kernels) {
-    if (!xla_list_callables(kernels))
-        return false;
+bool xla_open(PyObject *module) {
     /* By JAX's names for the platforms. */
     PyObject *handlers = Py_BuildValue("{sNsN}", "cpu", capsule_of(xla_handle_on_cpu), "CUDA",
                                        capsule_of(xla_handle_on_cuda));

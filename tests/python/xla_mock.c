@@ -168,7 +168,7 @@ static tsf_status query_or_work(Invocation *call, const Options *given) {
     return is_ready && passes(the_context.is_query ? 'q' : 'w') ? TSF_OK : TSF_ERROR_INDEX;
 }
 
-const Callable *xla_callable_named(const char *name) {
+const Callable *kernel_named(const char *name) {
     static const Function function = {query_or_work};
     static const Callable callable = {&function};
     return &callable;

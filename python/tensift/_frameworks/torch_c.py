@@ -46,8 +46,8 @@ type_list = [
     (*dlpack, getattr(torch, name), getattr(_library, f"aoti_torch_dtype_{name}")())
     for name, dlpack in (_TYPES | {"bool": (6, 8)}).items()
 ]
-# Both make a Python tensor of a handle. The stable one came with 2.14; before it, THPVariable_Wrap.
-_wrap, _old_wrap = _addresses("torch_tensor_to_pyobject", "_Z16THPVariable_WrapRKN2at10TensorBaseE")
+# Both make a Python tensor of a handle. The stable one came with 2.14.
+_wrap, _old_wrap = _addresses("torch_tensor_to_pyobject", private.OLD_WRAP_SYMBOL)
 allocation = (
     _library.aoti_torch_device_type_cpu(),
     _library.aoti_torch_device_type_cuda(),

@@ -36,6 +36,8 @@ def _never(*_: object) -> bool:
 # ---- Reading a tensor ----
 
 library_path = torch._C.__file__
+# THPVariable_Wrap, for PyTorch before 2.14. Without it, results are made by calling Python.
+OLD_WRAP_SYMBOL = "_Z16THPVariable_WrapRKN2at10TensorBaseE"
 are_transforms_active = _find(
     "torch._C:_are_functorch_transforms_active", _never, needed_for="torch.func"
 )
