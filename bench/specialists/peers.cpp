@@ -1,16 +1,25 @@
 /* The specialists that have no Python binding: Highway's vqsort and Boost's hash tables. */
 #include <hwy/contrib/sort/vqsort.h>
+#include <hwy/targets.h>
 
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <vector>
 
 namespace {
 
 using Numbers = boost::unordered_flat_map<int64_t, int64_t>;
+
+/* TENSIFT_ISA=avx2 holds Highway to AVX2 too. Its better targets have the lower bits. */
+__attribute__((constructor)) void limit_instruction_set() {
+    const char *limit = std::getenv("TENSIFT_ISA");
+    if (limit != nullptr && std::strcmp(limit, "avx2") == 0)
+        hwy::DisableTargets(HWY_AVX2 - 1);
+}
 
 template <typename T> int64_t sorted_unique(const T *x, int64_t count, T *out) {
     std::copy_n(x, count, out);
