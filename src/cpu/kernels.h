@@ -5,8 +5,8 @@
 
 #include "core/call.h"
 #include "core/hash.h"
-#include "core/reduction.h"
 #include "cpu/bits.h"
+#include "cpu/kernels/fold_arguments.h"
 
 enum {
     /* Elements handled at a time, through buffers that stay in the first-level cache. */
@@ -17,87 +17,8 @@ enum {
     /* The width that every tier has. */
     VECTOR_BYTES = 16,
     /* For `key_ranges`. More columns fit one key only if some are constant. */
-    MAX_COLUMNS = 64,
-    /* Up to this many elements, starting a vector loop costs more than it saves. */
-    SHORT_SLICE = 4,
-    /* Once a cell gets this many terms, few of them are a new minimum or maximum. */
-    SETTLING_TERMS = 64,
-    /* The most terms that `fold` takes without picks, and how far it may then prefetch. */
-    UNPICKED_TERMS = 4096,
-    IN_TURN = UNPICKED_TERMS + 64
+    MAX_COLUMNS = 64
 };
-
-typedef struct Combiner {
-    Operation operation;
-    Element element; /* of the rows; the target's cells hold their terms */
-} Combiner;
-
-/* Row i starts at data + picks[i] * step. */
-typedef struct RowList {
-    const char *data;
-    const int64_t *picks;
-    int64_t step;
-} RowList;
-
-/* Term j is cut into heads, and head h is multiplied by item h of those at values + j * step. */
-typedef struct Weights {
-    const char *values; /* of the cells' type; null if there are none */
-    int64_t step;
-    int64_t heads;
-    int64_t head_length;
-} Weights;
-
-/* A `last_row` or `last_id` for a list that needs no check, and may hold negative offsets. */
-#define TRUSTED UINT64_MAX
-
-/* Rows of `length` elements, to combine in order. */
-typedef struct Terms {
-    RowList rows;      /* without picks, term j is row j */
-    uint64_t last_row; /* a term whose pick is past it is dropped */
-    int64_t count;
-    int64_t length;
-    int64_t reach;          /* the rows of so many terms may be prefetched, even past `count` */
-    bool is_distant;        /* the rows do not fit the last-level cache */
-    Weights weights;        /* only for a sum of floats */
-    const int64_t *numbers; /* each term's number, as stored in winners; null: first + j */
-    int64_t first;
-} Terms;
-
-/* Where terms go. Cell i starts i * step items into `data`, and into `winners`. */
-typedef struct Cells {
-    char *data;
-    int64_t step;
-    const int64_t *ids; /* the cell of each term, or of each run */
-    uint64_t last_id;   /* the kernel stops at a term whose id is past it */
-    int64_t reach;      /* the cells of so many terms may be prefetched; for runs, any if not 0 */
-    bool is_settled;    /* cells get SETTLING_TERMS each, so a new min or max is rare */
-    int64_t *kept;      /* optional; a cell's entry falls by one for each term that is dropped */
-
-    /* Only for a min or a max, and optional. A term becomes the winner where it prevails, or where
-     * the winner is still negative. */
-    char *winners;
-    int winner_width; /* 8, or 4 if the terms are 4-byte floats */
-
-    /* Optional, and not for overwriting: the terms come in runs of these lengths, none 0, whose ids
-     * are not checked. All but the first `resumed` runs start from the identity. */
-    const int64_t *lengths;
-    int64_t runs;
-    int64_t resumed;
-
-    /* Optional, and not for runs or overwriting: a byte for each cell. In a float sum, each term,
-     * added or dropped, increments its cell's byte; when the byte wraps to 0, a block is full, and
-     * `end_block` is called. In other reductions a term that is not dropped sets the byte to 1. */
-    uint8_t *places;
-    void (*end_block)(void *owner, int64_t id);
-    void *owner;
-} Cells;
-
-_Static_assert(SUM_BLOCK == UINT8_MAX + 1, "a byte counts the places in a block");
-
-typedef struct Folded {
-    int64_t terms; /* before the first bad id */
-    bool has_dropped;
-} Folded;
 
 /* Pairs of rows of floats, each row being `heads` parts of `length` elements. */
 typedef struct RowPairs {
@@ -199,11 +120,6 @@ typedef struct Kernels {
     void (*ranks)(const RankedWord *bitmap, const char *positions, int position_width, int count,
                   int64_t limit, char *out, int width);
 
-    /* Copies the `bytes` at data[offsets[i] * width], end to end, to an output too large to stay in
-     * any cache. */
-    void (*stream_rows)(const char *data, int width, const int64_t *offsets, int count,
-                        int64_t bytes, char *out);
-
     /* Combines terms into cells. If terms are wider than elements (see `widens`), it does only
      * sums. */
     Folded (*fold)(Combiner combiner, const Terms *terms, const Cells *cells);
@@ -211,7 +127,8 @@ typedef struct Kernels {
     /* out[i] = element_index of integer i. Returns whether any is outside [0, limit). */
     bool (*read_indices)(const char *x, Element element, int count, int64_t limit, int64_t *out);
 
-    /* Divides each of `count` rows of `length` floats, 4 or 8 bytes wide, by its count. */
+    /* Divides each of `count` rows of `length` floats, 4 or 8 bytes wide, by its count unless that
+     * is 0. */
     void (*take_means)(char *sums, int width, const int64_t *counts, int count, int length);
 
     /* half_to_float, though a NaN may come out quiet; and float_to_half. */
@@ -226,29 +143,6 @@ typedef struct Kernels {
 TSF_INLINE uint64_t mix_key(uint64_t key) {
     key *= GOLDEN;
     return (key ^ key >> 32) * UINT64_C(0xd1342543de82ef95);
-}
-
-/* float32 or float64, which a register holds as it is. */
-TSF_INLINE bool is_wide_float(Element element) {
-    return is_float(element) && element.width > 2;
-}
-
-TSF_INLINE bool is_float_sum(Operation operation, Element element) {
-    return operation == OPERATION_ADD && is_float(element);
-}
-
-TSF_INLINE bool compares(Operation operation) {
-    return operation == OPERATION_MIN || operation == OPERATION_MAX;
-}
-
-/* Whether rows of up to SHORT_SLICE elements that lie end to end have loops of their own. */
-TSF_INLINE bool takes_short_rows(Combiner combiner) {
-    return combiner.operation == OPERATION_OVERWRITE ||
-           (combiner.operation == OPERATION_ADD && is_wide_float(combiner.element));
-}
-
-TSF_INLINE const char *row_at(RowList rows, int64_t i) {
-    return rows.data + rows.picks[i] * rows.step;
 }
 
 /* `width` is the block's, as a constant. */
@@ -271,8 +165,5 @@ void tsf_kernels_neon(Kernels *kernels);
 
 /* For each byte, the positions of its set bits, then zeros. The scalar tier fills it, first. */
 extern uint8_t tsf_bit_positions[256][8];
-
-/* 0, 1, 2 and so on. The scalar tier fills this too. */
-extern int64_t tsf_in_turn[IN_TURN];
 
 #endif

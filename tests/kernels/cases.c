@@ -125,17 +125,6 @@ static void run_ranks(const Kernels *kernels, Trial *trial) {
                    trial->out + 1, trial->element.width);
 }
 
-static void run_stream_rows(const Kernels *kernels, Trial *trial) {
-    const int width = trial->element.width;
-    const int64_t length = min_i64(trial->count, 16 + (int64_t)(trial->knobs[1] % 32));
-    const int count = (int)(trial->count / length);
-    int64_t offsets[BLOCK];
-    for (int i = 0; i < count; i++)
-        offsets[i] = trial->count - (i + 1) * length;
-    kernels->stream_rows(trial->x, width, offsets, count, length * width,
-                         trial->out + trial->knobs[2] % 2);
-}
-
 static Combiner combiner_of(const Trial *trial) {
     const Operation operation = (Operation)(trial->knobs[0] % OPERATION_UNKNOWN);
     return (Combiner){widens(operation, trial->element) ? OPERATION_OVERWRITE : operation,
@@ -296,7 +285,7 @@ static void run_take_means(const Kernels *kernels, Trial *trial) {
     const int length = (int)row_length(trial);
     int64_t counts[BLOCK];
     for (int i = 0; i < trial->count; i++)
-        counts[i] = 1 + (int64_t)(trial->keys[i] >> (2 + i % 62));
+        counts[i] = (int64_t)(trial->keys[i] >> (2 + i % 62));
     kernels->take_means(trial->out + 1, sum.element.width, counts, trial->count / length, length);
     clear_made_nans(sum, trial->out + 1, trial->count);
 }
@@ -345,7 +334,6 @@ static const KernelCase CASES[] = {
     {"count_members", INDEX_WIDTHS, true, run_count_members},
     {"rank_words", WORDS, false, run_rank_words},
     {"ranks", INDEX_WIDTHS, false, run_ranks},
-    {"stream_rows", ANY_WIDTH, false, run_stream_rows},
     {"fold", NUMBERS, false, run_fold},
     {"read_indices", NUMBERS, false, run_read_indices},
     {"take_means", FLOATS, false, run_take_means},

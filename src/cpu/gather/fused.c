@@ -53,32 +53,9 @@ TSF_INLINE bool move_row(int index_width, int bytes, bool scatters, Row row) {
     return true;
 }
 
-/* Rows shorter than a strip are moved column by column, a band of rows at a time. Two tuples can
- * address the same cell only within a row or within a column, and there they keep their order. */
-TSF_INLINE bool move_short_rows(int index_width, int bytes, bool scatters, Row row, int64_t rows,
-                                int64_t row_step) {
-    enum { BAND = 128 };
-    for (int64_t first = 0; first < rows; first += BAND) {
-        const int64_t end = min_i64(first + BAND, rows);
-        for (int64_t column = 0; column < row.count; column++) {
-            Row down = row;
-            down.origin_step = 0;
-#pragma GCC unroll 2
-            for (int64_t i = first; i < end; i++) {
-                down.tensor = row.tensor + (i * row_step + column * row.origin_step);
-                if (!move_slice(index_width, bytes, scatters, down, i * row.count + column))
-                    return false;
-            }
-        }
-    }
-    return true;
-}
-
 /* `row` is the tile's first row. */
 TSF_INLINE bool move_rows(int index_width, int bytes, bool scatters, Row row, int64_t rows,
                           int64_t row_step) {
-    if (row.count < STRIP)
-        return move_short_rows(index_width, bytes, scatters, row, rows, row_step);
     /* A gather that reads most of each row of the tensor does best to fetch the next one whole. */
     const bool fetches_rows =
         !scatters && row.step == bytes && row.limit <= 2 * (uint64_t)row.count;
@@ -137,10 +114,9 @@ static bool move_tuples(const FusedMove *move, Column indices, int64_t begin, in
 
 bool tsf_move_fused(const FusedMove *move, int64_t begin, int64_t end) {
     const View *indices = &move->at->indices;
-    const int64_t most = has_plain_indices(move->at, indices) ? end - begin : BLOCK;
     int64_t buffer[BLOCK];
-    for (; begin < end; begin += most) {
-        const int64_t count = min_i64(most, end - begin);
+    for (; begin < end; begin += BLOCK) {
+        const int count = block_length(begin, end);
         if (!move_tuples(move, tsf_view_indices(indices, begin, count, buffer), begin,
                          begin + count))
             return false;

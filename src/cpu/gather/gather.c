@@ -1,6 +1,5 @@
 /* Gather: copy a slice for each tuple, wherever the tuples' offsets come from. */
 #include "cpu/gather/slices.h"
-#include "cpu/prefetch.h"
 
 typedef struct Gather {
     /* Lists the offsets of up to TUPLE_BLOCK tuples, and returns whether any is SKIPPED. */
@@ -12,90 +11,14 @@ typedef struct Gather {
     Fill fill;
     const Result *result;
     char *out;
-    bool is_cached;
-    const Kernels *streaming; /* null unless the output is too large for the caches */
-    bool refuses;             /* a bad index is an error, and ends the work */
+    bool refuses; /* a bad index is an error, and ends the work */
     atomic_bool refused;
 } Gather;
 
-/* For slices that fit a register. With so little else in the loop, the processor has
- * as many loads in flight as prefetching would give it. */
-TSF_INLINE void copy_small_slices(int bytes, const char *restrict data, int64_t width,
-                                  const int64_t *offsets, int count, char *restrict out) {
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < count; i++)
-        memcpy(out + i * bytes, data + offsets[i] * width, (size_t)bytes);
-}
-
-/* Rows of `step` to twice `step` bytes are copied as two overlapping pieces, with no call to
- * memcpy. */
-TSF_INLINE void copy_row(int step, const char *from, int64_t bytes, char *to) {
-    if (step == 0) {
-        memcpy(to, from, (size_t)bytes);
-        return;
-    }
-    memcpy(to, from, (size_t)step);
-    memcpy(to + bytes - step, from + bytes - step, (size_t)step);
-}
-
-TSF_INLINE void copy_rows(int step, const Gather *gather, const int64_t *offsets, int count,
-                          int64_t bytes, char *out) {
-    const char *data = gather->data;
-    const int64_t width = gather->width;
-    const int ahead = gather->is_cached ? count : rows_ahead(bytes);
-    for (int i = 0; i < count; i++, out += bytes) {
-        if (i + ahead < count)
-            prefetch_row(data + offsets[i + ahead] * width,
-                         step > 0 && step <= VECTOR_BYTES ? 1 : bytes);
-        copy_row(step, data + offsets[i] * width, bytes, out);
-    }
-}
-
-/* Whether a slice is short, or has each element in a line of its own, as a transposed row does. */
-static bool lies_across(const Layout *slice, int width) {
-    return slice->rank == 1 && slice->stride[0] != 1 &&
-           (slice->count <= (int64_t)2 * SHORT_SLICE ||
-            llabs(slice->stride[0]) * width >= CACHE_LINE_BYTES);
-}
-
-/* A few columns at a time, so that the tuples share those columns' pages and lines. */
-TSF_INLINE void copy_columns(int width, const Gather *gather, const int64_t *offsets, int count,
-                             char *out) {
-    enum { STRIP = 4 };
-    const int64_t length = gather->slice->count;
-    const int64_t step = gather->slice->stride[0] * width;
-    for (int64_t first = 0; first < length; first += STRIP) {
-        const int64_t columns = min_i64(STRIP, length - first);
-        const char *data = gather->data + first * step;
-        for (int64_t i = 0; i < count; i++) {
-            for (int64_t column = 0; column < columns; column++)
-                memcpy(out + (i * length + first + column) * width,
-                       data + offsets[i] * width + column * step, (size_t)width);
-        }
-    }
-}
-
 /* None of the tuples is skipped. */
 static void copy_slices(const Gather *gather, const int64_t *offsets, int count, char *out) {
-    const int64_t bytes = gather->slice->count * gather->width;
-    if (lies_across(gather->slice, gather->width) && count > 1) {
-        WITH_ANY_WIDTH(gather->width, copy_columns, gather, offsets, count, out);
-    } else if (!layout_is_contiguous(gather->slice)) {
-        for (int i = 0; i < count; i++)
-            tsf_copy_strided(gather->data + offsets[i] * gather->width, gather->width,
-                             gather->slice, 0, gather->slice->count, out + i * bytes);
-    } else if (slice_fits_register(gather->slice, gather->width)) {
-        WITH_ANY_WIDTH(bytes, copy_small_slices, gather->data, gather->width, offsets, count, out);
-    } else if (bytes <= (int64_t)2 * VECTOR_BYTES) {
-        WITH_ANY_WIDTH(1 << (bit_length((uint64_t)bytes - 1) - 1), copy_rows, gather, offsets,
-                       count, bytes, out);
-    } else if (bytes <= CACHE_LINE_BYTES && !gather->streaming) {
-        copy_rows(CACHE_LINE_BYTES / 2, gather, offsets, count, bytes, out);
-    } else if (gather->streaming) {
-        gather->streaming->stream_rows(gather->data, gather->width, offsets, count, bytes, out);
-    } else {
-        copy_rows(0, gather, offsets, count, bytes, out);
-    }
+    tsf_copy_rows((RowList){gather->data, offsets, gather->width}, count, gather->slice,
+                  gather->width, 0, gather->slice->count, out);
 }
 
 static void pad(const Gather *gather, char *out, int64_t count) {
@@ -175,7 +98,6 @@ static void copy_range(void *job, Task task) {
 
 static void run_gather(Call *call, Gather *gather, int64_t tuples) {
     const int64_t count = tuples * gather->slice->count;
-    gather->streaming = count * gather->width >= DISTANT_BYTES ? kernels_of(call) : NULL;
     tsf_parallel(call, slice_workers(call, count * gather->width, tuples), count, CACHE_LINE_BYTES,
                  copy_range, gather);
 }
@@ -217,7 +139,6 @@ tsf_status tsf_cpu_gather(Call *call, const GatherProblem *problem) {
                      .fill = problem->fill,
                      .result = problem->result,
                      .out = problem->result->view.data,
-                     .is_cached = reaches_only_near(at, width),
                      .refuses = !at->skip};
     if (!problem->flattened && tsf_can_fuse(at, width))
         tsf_parallel(call, tsf_workers(call, at->tuples, ITEM_GRAIN), at->tuples, CACHE_LINE_BYTES,
@@ -288,15 +209,14 @@ static bool find_listed(const void *source, int64_t begin, int count, int64_t *o
 void tsf_take_slices(Call *call, const Slices *items, Column positions, int64_t count,
                      int64_t capacity, Fill fill, const Result *result, int64_t start) {
     const Listed listed = {items, positions, count, capacity};
-    Gather gather = {
-        .find = find_listed,
-        .source = &listed,
-        .data = items->data,
-        .width = items->element.width,
-        .slice = &items->inner,
-        .fill = fill,
-        .result = result,
-        .out = start > 0 ? result->view.data + start * items->element.width : result->view.data,
-        .is_cached = items->along.count * items->inner.count * items->element.width <= NEAR_BYTES};
+    Gather gather = {.find = find_listed,
+                     .source = &listed,
+                     .data = items->data,
+                     .width = items->element.width,
+                     .slice = &items->inner,
+                     .fill = fill,
+                     .result = result,
+                     .out = start > 0 ? result->view.data + start * items->element.width
+                                      : result->view.data};
     run_gather(call, &gather, items->outer.count * capacity);
 }

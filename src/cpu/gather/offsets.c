@@ -149,7 +149,7 @@ static bool has_long_rows(const Layout *origin) {
     return origin->rank == 1 || origin->shape[origin->rank - 1] >= LONG_ROW;
 }
 
-bool tsf_tuple_offsets(const Addressing *at, int64_t begin, int count, int64_t *offsets) {
+static bool list_tuples(const Addressing *at, int64_t begin, int count, int64_t *offsets) {
     const Layout *origin = &at->origin;
     const int64_t row = origin->shape[origin->rank - 1];
     if (at->depth == 0 || !has_long_rows(origin)) {
@@ -167,38 +167,43 @@ bool tsf_tuple_offsets(const Addressing *at, int64_t begin, int count, int64_t *
     return any_skipped;
 }
 
+/* Along a later axis, the same indices serve each row of origins. The first rows' offsets then give
+ * the others'. */
+bool tsf_tuple_offsets(const Addressing *at, int64_t begin, int count, int64_t *offsets) {
+    enum { LEAST_PERIOD = 32 };
+    const Layout *indices = &at->indices.layout;
+    if (at->depth != 1 || at->origin.rank != 2 || indices->rank != 2 || indices->stride[0] != 0 ||
+        indices->shape[1] != at->origin.shape[1])
+        return list_tuples(at, begin, count, offsets);
+    const int64_t rows = divide_up(LEAST_PERIOD, at->origin.shape[1]);
+    const int period = (int)min_i64(rows * at->origin.shape[1], count);
+    if (list_tuples(at, begin, period, offsets))
+        return list_tuples(at, begin, count, offsets);
+    const int64_t step = rows * at->origin.stride[0];
+    for (int64_t i = period; i < count; i++)
+        offsets[i] = offsets[i - period] + step;
+    return false;
+}
+
 typedef struct Check {
+    const Kernels *kernels;
     const Addressing *at;
     atomic_int_least64_t first_fault;
 } Check;
 
-/* An index outside either bound sets the sign bit. That takes no comparison, so it vectorises on
- * any processor. */
-TSF_INLINE bool all_in_range(int width, const Addressing *at, int64_t begin, int count) {
-    const Element element = {KIND_SIGNED, width};
-    const char *indices = at->listed.data + begin * width;
-    const uint64_t last = (uint64_t)at->limit[0] - 1;
-    const uint64_t wrap = at->wrap_negative ? last + 1 : 0;
-    uint64_t signs = 0;
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < count; i++) {
-        const uint64_t index =
-            (uint64_t)element_index(element, load_bits(indices + i * width, width));
-        signs |= (index + wrap) | (last - index);
-    }
-    return signs >> 63 == 0;
-}
-
 static void check_tuples(void *job, Task task) {
     Check *check = job;
     const Addressing *at = check->at;
+    int64_t buffer[TUPLE_BLOCK];
     int64_t offsets[TUPLE_BLOCK];
     for (; task.begin < task.end && task.begin * at->depth < check->first_fault;
          task.begin += TUPLE_BLOCK) {
         const int count = tuple_block_length(task.begin, task.end);
-        if (has_plain_indices(at, &at->listed)
-                ? WITH_INDEX_WIDTH(at->listed.element.width, all_in_range, at, task.begin, count)
-                : !add_indices(at, &at->listed, (Origins){0}, task.begin, count, offsets))
+        const bool are_plain =
+            at->depth == 1 &&
+            !check->kernels->read_indices(read_view(&at->listed, task.begin, count, buffer),
+                                          at->listed.element, count, at->limit[0], offsets);
+        if (are_plain || !add_indices(at, &at->listed, (Origins){0}, task.begin, count, offsets))
             continue;
         for (int64_t i = task.begin * at->depth; i < (task.begin + count) * at->depth; i++) {
             const int d = (int)(i % at->depth);
@@ -214,7 +219,7 @@ tsf_status tsf_check_indices(Call *call, const Addressing *at) {
     const int64_t count = at->listed.layout.count;
     if (at->skip || count == 0)
         return TSF_OK;
-    Check check = {at, INT64_MAX};
+    Check check = {kernels_of(call), at, INT64_MAX};
     tsf_parallel(call, tsf_workers(call, count, LIGHT_ITEM_GRAIN), count / at->depth, TUPLE_BLOCK,
                  check_tuples, &check);
     const int64_t position = check.first_fault;

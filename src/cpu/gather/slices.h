@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "cpu/strided.h"
+#include "cpu/gather/rows.h"
 
 /* In place of the offset of a tuple whose index is out of range. */
 #define SKIPPED INT64_MIN
@@ -49,22 +49,13 @@ bool tsf_move_fused(const FusedMove *move, int64_t begin, int64_t end);
 void tsf_take_slices(Call *call, const Slices *items, Column positions, int64_t count,
                      int64_t capacity, Fill fill, const Result *result, int64_t start);
 
-/* Whether `indices`, which is at->indices or at->listed, is an array of single int32 or int64. */
-static inline bool has_plain_indices(const Addressing *at, const View *indices) {
-    return at->depth == 1 && indices->element.kind == KIND_SIGNED && indices->element.width >= 4 &&
-           layout_is_contiguous(&indices->layout);
-}
-
 /* Whether all the memory that the first index can address fits the caches near the core. */
 static inline bool reaches_only_near(const Addressing *at, int width) {
     return at->depth > 0 && at->limit[0] * llabs(at->step[0]) * width <= NEAR_BYTES;
 }
 
-/* Whether a slice moves in one load and one store. */
 static inline bool slice_fits_register(const Layout *slice, int width) {
-    const int64_t bytes = slice->count * width;
-    return layout_is_contiguous(slice) && bytes > 0 && bytes <= (int64_t)sizeof(Fill) &&
-           (bytes & (bytes - 1)) == 0;
+    return layout_is_contiguous(slice) && fits_register(slice->count * width);
 }
 
 static inline int slice_workers(const Call *call, int64_t bytes, int64_t tuples) {

@@ -155,24 +155,6 @@ static void avx2_count_members(const uint32_t *numbers, const int64_t *starts, i
     portable_count_members(numbers, starts + run, runs - run, sizes + run);
 }
 
-/* Stores that bypass the cache need not fetch the lines first, which leaves room for the rows. */
-static void avx2_stream_rows(const char *data, int width, const int64_t *offsets, int count,
-                             int64_t bytes, char *out) {
-    if (((uintptr_t)out | (uint64_t)bytes) % sizeof(__m128i) != 0) {
-        portable_stream_rows(data, width, offsets, count, bytes, out);
-        return;
-    }
-    for (int i = 0; i < count; i++, out += bytes) {
-        const char *row = data + offsets[i] * width;
-        prefetch_later_row(data, width, offsets, i, count, bytes);
-#pragma GCC unroll 4
-        for (int64_t done = 0; done < bytes; done += sizeof(__m128i))
-            _mm_stream_si128((__m128i *)(out + done),
-                             _mm_loadu_si128((const __m128i *)(row + done)));
-    }
-    _mm_sfence();
-}
-
 /* The instruction keeps part of a NaN's payload, which float_to_half does not. */
 static void avx2_round_halves(Kind kind, const char *floats, int count, char *halves) {
     int64_t i = 0;
@@ -193,7 +175,6 @@ void tsf_kernels_avx2(Kernels *kernels) {
     kernels->test = wordwise_test;
     kernels->positions = bytewise_positions;
     kernels->compress = bytewise_compress;
-    kernels->stream_rows = avx2_stream_rows;
     kernels->round_halves = avx2_round_halves;
     kernels->count_members = avx2_count_members;
 }

@@ -8,6 +8,11 @@
 
 enum { LONG_STRIP = 8, SHORT_STRIP = 4, STREAM_AHEAD = 512 /* terms */ };
 
+TSF_INLINE int terms_ahead(int64_t row_bytes, bool is_distant) {
+    const int cached = row_bytes <= 4 * CACHE_LINE_BYTES ? 16 : 8;
+    return is_distant && row_bytes <= ROW_HEAD_BYTES ? 3 * cached : cached;
+}
+
 /* The columns that stay in registers for a run. Without heads, the vectors lie end to end, but the
  * last may start early. Vectors may overlap, as all are loaded before any is stored. */
 typedef struct Strip {

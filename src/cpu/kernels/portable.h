@@ -28,7 +28,6 @@ static void use_portable_kernels(Kernels *kernels, const char *name) {
         .count_members = portable_count_members,
         .rank_words = portable_rank_words,
         .ranks = portable_ranks,
-        .stream_rows = portable_stream_rows,
         .fold = portable_fold,
         .read_indices = portable_read_indices,
         .take_means = portable_take_means,

@@ -1,10 +1,8 @@
-/* What comes before and after combining: reading indices, converting halves, and dividing; and
- * copying rows. */
+/* What comes before and after combining: reading indices, converting halves, and dividing. */
 #ifndef TSF_CPU_KERNELS_PORTABLE_FOLD_H
 #define TSF_CPU_KERNELS_PORTABLE_FOLD_H
 
 #include "cpu/kernels/float_vectors.h"
-#include "cpu/prefetch.h"
 
 /* An index outside either bound sets the sign bit. That takes no comparison, so it vectorises on
  * any processor. */
@@ -30,7 +28,8 @@ TSF_INLINE void divide_rows(int width, char *restrict sums, const int64_t *restr
     for (int64_t row = 0; row < count; row++) {
         for (int i = 0; i < length; i++, sums += width)
             store_bits(sums, width,
-                       mean_of((Element){KIND_FLOAT, width}, load_bits(sums, width), counts[row]));
+                       mean_of((Element){KIND_FLOAT, width}, load_bits(sums, width),
+                               max_i64(counts[row], 1)));
     }
 }
 
@@ -71,14 +70,6 @@ static inline void portable_round_halves(Kind kind, const char *floats, int coun
         round_each(KIND_BFLOAT, floats, count, halves);
     else
         round_each(KIND_FLOAT, floats, count, halves);
-}
-
-static inline void portable_stream_rows(const char *data, int width, const int64_t *offsets,
-                                        int count, int64_t bytes, char *out) {
-    for (int i = 0; i < count; i++) {
-        prefetch_later_row(data, width, offsets, i, count, bytes);
-        memcpy(out + i * bytes, data + offsets[i] * width, (size_t)bytes);
-    }
 }
 
 #endif

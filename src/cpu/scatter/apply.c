@@ -1,7 +1,7 @@
 #include "cpu/scatter/apply.h"
 
+#include "cpu/gather/rows.h"
 #include "cpu/prefetch.h"
-#include "cpu/segment/rows.h"
 
 tsf_status tsf_scatter_open(Call *call, Scatter *scatter) {
     const ScatterProblem *problem = scatter->problem;
@@ -139,8 +139,8 @@ static void apply_tiles(const Scatter *scatter, const Batch *batch, const Slices
         const int most = (int)(TILE_BYTES / (length * width));
         for (int done = 0; done < batch->count; done += most) {
             const int count = (int)min_i64(batch->count - done, most);
-            tsf_copy_columns(updates, (RowList){rows.data, rows.picks + done, rows.step}, count,
-                             column, length, tile);
+            tsf_copy_rows((RowList){rows.data, rows.picks + done, rows.step}, count,
+                          &updates->inner, width, column, length, tile);
             apply_columns(scatter, batch->offsets + done, (RowList){tile, NULL, length * width},
                           count, column, length);
         }

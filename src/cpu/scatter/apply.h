@@ -48,7 +48,6 @@ bool tsf_scatter_tiles_target(const ScatterProblem *problem);
 /* As tsf_tuple_offsets and tsf_check_indices, but quicker on single indices. */
 bool tsf_scatter_offsets(const Kernels *kernels, const Addressing *at, int64_t begin, int count,
                          int64_t *out);
-tsf_status tsf_scatter_check(Call *call, const Addressing *at);
 
 /* The indices, unchecked, if each alone gives its tuple's offset and the kernels can read them; or
  * null. */
@@ -67,7 +66,7 @@ static inline bool is_settled(const Scatter *scatter) {
 }
 
 static inline bool has_distant_updates(const Scatter *scatter) {
-    return scatter->problem->at.tuples * scatter->slice_bytes > CACHED_BYTES;
+    return is_past_cache(scatter->problem->at.tuples * scatter->slice_bytes);
 }
 
 /* Whether updates of `length` elements are quicker in registers, if they come in runs. */

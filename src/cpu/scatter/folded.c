@@ -3,10 +3,10 @@
  * with the updates, each slice of the target is a segment. Otherwise the tuples are sorted by
  * offset, and each run is a segment, so that time and memory grow with the updates and not the
  * target. */
+#include "cpu/gather/rows.h"
 #include "cpu/prefetch.h"
 #include "cpu/scatter/apply.h"
 #include "cpu/segment/fold.h"
-#include "cpu/segment/rows.h"
 #include "cpu/sort/keys.h"
 
 typedef struct Folding {

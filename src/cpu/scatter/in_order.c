@@ -237,7 +237,7 @@ tsf_status tsf_scatter_in_order(Call *call, Scatter *scatter, bool by_range) {
     const bool is_idle = problem->updates.layout.count == 0 || problem->span == 0;
     if (is_idle || problem->target == TSF_TARGET_IN_PLACE ||
         problem->span / SPARSE > problem->at.tuples)
-        TSF_TRY(tsf_scatter_check(call, &problem->at));
+        TSF_TRY(tsf_check_indices(call, &problem->at));
     TSF_TRY(tsf_scatter_open(call, scatter));
     if (is_idle)
         tsf_scatter_start(call, scatter);

@@ -1,7 +1,7 @@
 /* gather_dot. Rows whose columns are not contiguous are copied first, a few at a time. */
+#include "cpu/gather/rows.h"
 #include "cpu/gather/slices.h"
 #include "cpu/segment/lists.h"
-#include "cpu/segment/rows.h"
 
 enum { PAIR_BATCH = 512, STAGED_BYTES = 1 << 14 };
 
@@ -42,7 +42,8 @@ static void locate_side(const Dots *dots, const PickedRows *picked, Step batch, 
     }
     if (layout_is_contiguous(&matrix->inner))
         return;
-    tsf_copy_columns(matrix, side->rows, batch.count, 0, matrix->inner.count, staged);
+    tsf_copy_rows(side->rows, batch.count, &matrix->inner, matrix->element.width, 0,
+                  matrix->inner.count, staged);
     for (int i = 0; i < batch.count; i++)
         picks[i] = i;
     side->rows = (RowList){staged, picks, dots->row_bytes};

@@ -2,29 +2,6 @@
 
 #include "cpu/gather/slices.h"
 
-typedef struct Scan {
-    const Kernels *kernels;
-    const View *list;
-    int64_t limit;
-    atomic_bool any_outside;
-} Scan;
-
-static void scan_block(void *job, Step block) {
-    Scan *scan = job;
-    _Alignas(CACHE_LINE_BYTES) int64_t entries[BLOCK];
-    if (!scan->any_outside && tsf_read_list(scan->kernels, scan->list, block.begin, NULL,
-                                            block.count, scan->limit, entries))
-        scan->any_outside = true;
-}
-
-bool tsf_list_is_within(Call *call, const View *list, int64_t limit) {
-    const int64_t count = list->layout.count;
-    Scan scan = {kernels_of(call), list, limit, false};
-    tsf_for_each(call, tsf_workers(call, count * list->element.width, STREAM_GRAIN), count, BLOCK,
-                 scan_block, &scan);
-    return !scan.any_outside;
-}
-
 tsf_status tsf_check_list(Call *call, const View *list, int64_t begin, int64_t end, int64_t limit,
                           int argument) {
     if (begin >= end)
@@ -33,8 +10,6 @@ tsf_status tsf_check_list(Call *call, const View *list, int64_t begin, int64_t e
     at.listed = (View){(char *)element_at(list, begin), list->element, {0}};
     tsf_layout_start(&at.listed.layout);
     tsf_layout_append(&at.listed.layout, end - begin, list->layout.stride[0]);
-    if (tsf_list_is_within(call, &at.listed, limit))
-        return TSF_OK;
     const tsf_status status = tsf_check_indices(call, &at);
     if (status != TSF_OK) {
         call->fault.position += begin;

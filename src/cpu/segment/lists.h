@@ -11,9 +11,6 @@ static inline const int64_t *list_in_place(const View *list) {
     return is_plain ? (const int64_t *)list->data : NULL;
 }
 
-/* Whether every entry is in [0, limit). */
-bool tsf_list_is_within(Call *call, const View *list, int64_t limit);
-
 /* Reports the first of entries [begin, end) that is outside [0, limit). */
 tsf_status tsf_check_list(Call *call, const View *list, int64_t begin, int64_t end, int64_t limit,
                           int argument);

@@ -1,8 +1,8 @@
 /* Hands terms to the kernel. It reads rows, int64 indices and weights where they lie. Whatever has
  * another type or layout is first staged in a buffer, a batch at a time. */
+#include "cpu/gather/rows.h"
 #include "cpu/prefetch.h"
 #include "cpu/segment/fold.h"
-#include "cpu/segment/rows.h"
 
 enum {
     /* A wide row is read a strip at a time, so a batch's rows should stay in the cache. */
@@ -46,6 +46,12 @@ int64_t tsf_batch_limit(const Fold *fold, const Tally *tally, bool has_numbers) 
     return stages_rows(fold) ? min_i64(limit, min_i64(BLOCK / tally->columns, TERM_BATCH)) : limit;
 }
 
+static const int64_t *list_numbers(TermBatch batch, int64_t *buffer) {
+    for (int64_t i = 0; !batch.numbers && i < batch.count; i++)
+        buffer[i] = batch.first + i;
+    return batch.numbers ? batch.numbers : buffer;
+}
+
 static Weights read_weights(const Fold *fold, const Tally *tally, TermBatch batch, char *buffer) {
     const View *weights = fold->weights;
     const int width = fold->combiner.element.width;
@@ -61,18 +67,13 @@ static Weights read_weights(const Fold *fold, const Tally *tally, TermBatch batc
     const char *values = taken;
     if (!batch.numbers && heads == fold->heads) {
         values = read_view(weights, batch.first * heads, count, taken);
-    } else if (heads == fold->heads && layout_is_contiguous(&weights->layout)) {
-        const int64_t bytes = heads * weights->element.width;
-        tsf_copy_rows((RowList){weights->data, batch.numbers, bytes}, (int)batch.count, bytes,
-                      taken);
     } else {
-        int64_t places[TERM_BATCH];
-        for (int64_t i = 0; i < batch.count; i++) {
-            const int64_t number = batch.numbers ? batch.numbers[i] : batch.first + i;
-            for (int64_t head = 0; head < heads; head++)
-                places[i * heads + head] = number * fold->heads + head;
-        }
-        tsf_take_elements(weights, first_head, places, count, taken);
+        Slices matrix;
+        int64_t picks[TERM_BATCH];
+        tsf_cut_into_rows(weights, fold->heads, &matrix);
+        tsf_copy_rows(tsf_list_rows(&matrix, list_numbers(batch, picks), (int)batch.count, picks),
+                      (int)batch.count, &matrix.inner, weights->element.width, first_head, heads,
+                      taken);
     }
     if (is_widened)
         fold->kernels->widen_halves(weights->element.kind, values, count, buffer);
@@ -94,15 +95,12 @@ static void find_rows(const Fold *fold, TermBatch batch, int64_t *picks, Terms *
     } else if (rows->has_indices) {
         terms->rows.picks = list_in_place(&rows->indices) + batch.first;
     } else if (matrix->along.rank > 1) {
-        for (int64_t i = 0; !batch.numbers && i < batch.count; i++)
-            picks[i] = batch.first + i;
-        terms->rows =
-            tsf_list_rows(matrix, batch.numbers ? batch.numbers : picks, (int)batch.count, picks);
+        terms->rows = tsf_list_rows(matrix, list_numbers(batch, picks), (int)batch.count, picks);
     } else if (!batch.numbers) {
         terms->rows.data += batch.first * step;
     }
     const int64_t elements = matrix->along.count * fold->columns;
-    terms->is_distant = elements * matrix->element.width > CACHED_BYTES;
+    terms->is_distant = is_past_cache(elements * matrix->element.width);
     if (elements <= NEAR_CELLS)
         terms->reach = 0;
 }
@@ -123,8 +121,8 @@ static void gather_rows(const Fold *fold, const Tally *tally, int64_t *picks, ch
     }
     terms->rows.picks = sound;
     if (matrix->along.count > 0)
-        tsf_copy_columns(matrix, terms->rows, (int)terms->count, tally->column, tally->columns,
-                         buffer);
+        tsf_copy_rows(terms->rows, (int)terms->count, &matrix->inner, matrix->element.width,
+                      tally->column, tally->columns, buffer);
     terms->rows = (RowList){buffer, any_bad ? picks : NULL, terms->length * fold->element.width};
     terms->last_row = (uint64_t)terms->count - 1;
     terms->reach = 0;
