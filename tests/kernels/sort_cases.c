@@ -52,8 +52,8 @@ static void run_rank_keys(const Kernels *kernels, Trial *trial) {
 }
 
 static void run_least_keys(const Kernels *kernels, Trial *trial) {
-    kernels->sort->least_keys(trial->x, trial->element.width, trial->count,
-                              LINE_GROUP << trial->knobs[0] % 4, trial->out);
+    kernels->sort->least_keys(trial->x, trial->element, trial->knobs[1] % 2, trial->count,
+                              LANE_ROW << trial->knobs[0] % 3, trial->out);
 }
 
 static void run_interleave(const Kernels *kernels, Trial *trial) {
@@ -68,19 +68,21 @@ static void run_interleave(const Kernels *kernels, Trial *trial) {
 
 static void run_keep_best(const Kernels *kernels, Trial *trial) {
     const int width = trial->element.width;
-    const int count = trial->count / LINE_GROUP;
+    const int count = trial->count / LINE_GROUP / MAX_BATCH * MAX_BATCH;
     const int k = (int)min_i64(count, 1 + (int64_t)(trial->knobs[0] % MAX_INSERTED));
     Best best;
-    kernels->sort->keep_best(trial->x, width, 0, count, k, &best);
+    const int place_bits = width == 4 && trial->knobs[1] % 2 ? bit_length((uint64_t)count) : 0;
+    trial->returned = kernels->sort->keep_best(
+        &(LineKeys){trial->x, 0, count, 8 * width, place_bits, trial->x}, k, &best);
     for (int i = 0; i < k * LINE_GROUP; i++)
-        trial->out[i] = (char)best_place(&best, width, i / LINE_GROUP, i % LINE_GROUP);
+        trial->out[i] = (char)best.places[i / LINE_GROUP][i % LINE_GROUP];
 }
 
 static const KernelCase CASES[] = {
     {"partition", INDEX_WIDTHS, false, run_partition},
     {"sort_few", INDEX_WIDTHS, false, run_sort_few},
     {"rank_keys", NUMBERS, false, run_rank_keys},
-    {"least_keys", INDEX_WIDTHS, false, run_least_keys},
+    {"least_keys", NUMBERS, false, run_least_keys},
     {"interleave", INDEX_WIDTHS, false, run_interleave},
     {"keep_best", INDEX_WIDTHS, false, run_keep_best},
 };

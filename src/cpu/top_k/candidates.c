@@ -28,7 +28,7 @@ typedef struct Search {
 } Search;
 
 static int64_t lane_count(int64_t k) {
-    const int64_t lanes = INT64_C(1) << bit_length((uint64_t)max_i64(k + k / 2, LINE_GROUP) - 1);
+    const int64_t lanes = INT64_C(1) << bit_length((uint64_t)max_i64(k + k / 2, LANE_ROW) - 1);
     return lanes <= BLOCK ? lanes : divide_up(k + k / 2, BLOCK) * BLOCK;
 }
 
@@ -84,14 +84,12 @@ static int64_t look_ahead(Search *search, int64_t begin, int64_t end) {
     end = min_i64(end, begin + max_i64(LEAST_AHEAD, LANE_DEPTH * lanes));
     char *least = (char *)search->candidates->spare;
     _Alignas(CACHE_LINE_BYTES) uint64_t buffer[BLOCK];
-    _Alignas(CACHE_LINE_BYTES) char keys[BLOCK * sizeof(uint64_t)];
     memset(least, -1, (size_t)(lanes * width));
     for (int64_t place = begin; place < end; place += BLOCK) {
         const int count = block_length(place, end);
-        search->kernels->sort->rank_keys(read_view(&search->line, place, count, buffer), element,
-                                         search->problem->smallest, count, keys);
-        search->kernels->sort->least_keys(keys, width, count, (int)min_i64(lanes, BLOCK),
-                                          least + (place - begin) % lanes * width);
+        search->kernels->sort->least_keys(
+            read_view(&search->line, place, count, buffer), element, search->problem->smallest,
+            count, (int)min_i64(lanes, BLOCK), least + (place - begin) % lanes * width);
     }
     lower_limit(search,
                 tsf_select_word((WordSort){search->kernels, least, least, lanes, width, 0}, k - 1));

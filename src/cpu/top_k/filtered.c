@@ -61,7 +61,7 @@ static void write_sorted(const Filtering *filtering, Line line, Candidates best,
         int64_t places[BLOCK];
         for (int i = 0; i < count; i++)
             places[i] = best.places[order_position(&order, begin + i)];
-        tsf_top_k_write(problem, line, begin, count, places);
+        tsf_top_k_write(problem, &line, 1, (Ranks){(const char *)places, 1, 64, begin, count});
     }
 }
 

@@ -15,17 +15,25 @@ typedef struct Line {
     int64_t out;
 } Line;
 
-static inline Line line_at(const TopKProblem *problem, int64_t line) {
-    const Slices *x = &problem->x;
-    const int64_t outer = x->inner.count == 1 ? line : line / x->inner.count;
-    const int64_t inner = line - outer * x->inner.count;
-    const int64_t offset = layout_offset(&x->outer, outer) + layout_offset(&x->inner, inner);
-    return (Line){x->data + offset * x->element.width, outer * problem->k * x->inner.count + inner};
+/* Lines [first, first + count), of which there are up to LINE_GROUP. */
+void tsf_list_lines(const TopKProblem *problem, int64_t first, int count, Line *lines);
+
+static inline Line line_at(const TopKProblem *problem, int64_t number) {
+    Line line;
+    tsf_list_lines(problem, number, 1, &line);
+    return line;
 }
 
-/* Writes ranks [begin, begin + count) of a line, given the places of their elements. */
-void tsf_top_k_write(const TopKProblem *problem, Line line, int64_t begin, int count,
-                     const int64_t *places);
+/* Where some lines' elements of ranks [begin, begin + count) lie. */
+typedef struct Ranks {
+    const char *words; /* [count][step] of 8 bytes, with a column for each line */
+    int64_t step;
+    int place_bits; /* the low ones */
+    int64_t begin;
+    int count;
+} Ranks;
+
+void tsf_top_k_write(const TopKProblem *problem, const Line *lines, int count, Ranks ranks);
 
 /* For a small k: choose_strategy has the limits. */
 void tsf_top_k_inserted(Call *call, const TopKProblem *problem, int workers);

@@ -5,14 +5,31 @@
 
 #include "cpu/kernels.h"
 
-/* The lines that `keep_best` works on side by side, and the most that it keeps of each. */
-enum { LINE_GROUP = 16, MAX_INSERTED = 32, PLACE_BITS = 29 };
+enum {
+    /* `keep_best` works on so many lines side by side, takes up to a batch of their places at a
+     * time, and keeps at most MAX_INSERTED of each. */
+    LINE_GROUP = 16,
+    MAX_BATCH = 8,
+    MAX_INSERTED = 32,
+    PLACE_BITS = 29,
+    /* The elements that `least_keys` takes at a time. */
+    LANE_ROW = 64
+};
 
-/* The best elements of each line so far, in stable order. Read it with `best_place`. */
+/* Places [begin, begin + count) of some lines. */
+typedef struct LineKeys {
+    const char *keys; /* [count][LINE_GROUP], and then all ones, up to a multiple of MAX_BATCH */
+    int64_t begin;    /* a multiple of MAX_BATCH */
+    int count;
+    int key_bits;   /* the elements' */
+    int place_bits; /* 0, or enough for any place, to try with only 32 bits for a key and a place */
+    const char *coming; /* as many bytes as the keys have are prefetched from here */
+} LineKeys;
+
+/* The best elements of each line so far, in stable order. */
 typedef struct Best {
-    _Alignas(CACHE_LINE_BYTES) int64_t places[MAX_INSERTED][LINE_GROUP];
-    /* 8-byte keys; a 4-byte key is packed above its place. */
-    int64_t keys[MAX_INSERTED][LINE_GROUP];
+    _Alignas(CACHE_LINE_BYTES) int64_t places[MAX_INSERTED][LINE_GROUP]; /* in the low PLACE_BITS */
+    int64_t keys[MAX_INSERTED + 1][LINE_GROUP];                          /* the kernel's own */
 } Best;
 
 typedef struct SortKernels {
@@ -27,28 +44,23 @@ typedef struct SortKernels {
     /* rank_key, into keys of 4 bytes, or 8 for elements of 8. */
     void (*rank_keys)(const char *x, Element element, bool smallest, int count, char *keys);
 
-    /* least[i] = min(least[i], keys[i + n * lanes]) for every n. LINE_GROUP divides `lanes`, and
-     * keys past the last multiple of it are ignored. */
-    void (*least_keys)(const char *keys, int width, int count, int lanes, char *least);
+    /* Lowers least[i % lanes] to the rank_key of element i. `lanes` is a power of two, and at least
+     * LANE_ROW. Elements past the last multiple of LANE_ROW are ignored. */
+    void (*least_keys)(const char *x, Element element, bool smallest, int count, int lanes,
+                       char *least);
 
     /* out[i][lane] = lines[lane][i], for LINE_GROUP lanes, each of at least a cache line. */
     void (*interleave)(const char *const *lines, int width, int count, char *out);
 
-    /* Takes places [begin, begin + count) of some lines, as keys[count][LINE_GROUP], and keeps
-     * each line's k least. `begin` is a multiple of 8, and 0 starts afresh. */
-    void (*keep_best)(const char *keys, int width, int64_t begin, int count, int k, Best *best);
+    /* Keeps each line's k least keys. Place 0 starts afresh. Returns false if a try with too few
+     * bits has left the order so far in doubt. */
+    bool (*keep_best)(const LineKeys *keys, int k, Best *best);
 
     int64_t few_bytes;
 } SortKernels;
 
 static inline int rank_key_width(Element element) {
     return element.width == 8 ? 8 : 4;
-}
-
-/* With keys of 4 bytes, the even lines come before the odd ones. */
-static inline int64_t best_place(const Best *best, int width, int64_t rank, int line) {
-    const int column = width == 8 ? line : line % 2 * (LINE_GROUP / 2) + line / 2;
-    return best->places[rank][column] & (int64_t)low_bits(PLACE_BITS);
 }
 
 extern const SortKernels tsf_sort_scalar, tsf_sort_avx2, tsf_sort_avx512, tsf_sort_neon;

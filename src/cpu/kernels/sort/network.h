@@ -42,6 +42,17 @@ TSF_INLINE void store_vector(void *to, Vector vector) {
     memcpy(to, &vector, sizeof vector);
 }
 
+/* Half a vector of unsigned parts, as lanes of 8 bytes. GCC would convert them in pieces. */
+TSF_INLINE Vector64 load_widened(const char *from) {
+#if SORT_VECTOR_BYTES == 64
+    return (Vector64)_mm512_cvtepu32_epi64(_mm256_loadu_si256((const __m256i *)from));
+#elif SORT_VECTOR_BYTES == 32
+    return (Vector64)_mm256_cvtepu32_epi64(_mm_loadu_si128((const __m128i *)from));
+#else
+    return (Vector64){(int64_t)load_bits(from, 4), (int64_t)load_bits(from + 4, 4)};
+#endif
+}
+
 TSF_INLINE Vector broadcast(int width, uint64_t word) {
     return width == 8 ? (Vector)((Vector64){0} + (int64_t)word) : (Vector){0} + (int32_t)word;
 }
