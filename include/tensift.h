@@ -271,6 +271,14 @@ TSF_API void tsf_context_release_scratch(tsf_context *context);
 TSF_API void *tsf_shared_scratch_borrow(size_t *bytes);
 TSF_API void tsf_shared_scratch_return(void *memory, size_t bytes);
 
+/* Frees that store's blocks, and returns how many bytes they had. The library does this before it
+ * lets an allocation of its own fail, and an output's callback may do the same. */
+TSF_API size_t tsf_shared_scratch_release(void);
+
+/* Whether the library asks the kernel for huge pages under the large host memory that it gets from
+ * now on, in any context. By default it does. */
+TSF_API void tsf_set_huge_pages(int wanted);
+
 /* ---- Outputs ------------------------------------------------------------------------------
  * An output is the caller's buffer, or is requested from a callback, or is not wanted. Any may be
  * left out, except an operator's only one. A buffer has exactly the output's type and shape.

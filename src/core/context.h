@@ -10,6 +10,9 @@
 
 enum { ARENA_MAX_BLOCKS = 64, MESSAGE_BYTES = 512, DEFAULT_KEPT_SCRATCH = 256 << 20 };
 
+/* The least block of scratch, so that a small call makes one allocation. */
+enum { SMALL_BLOCK_BYTES = 1 << 16 };
+
 typedef struct ScratchBlock {
     char *memory;
     size_t bytes;
@@ -65,19 +68,27 @@ static inline bool same_device(tsf_device a, tsf_device b) {
 extern const tsf_allocator tsf_default_host_allocator;
 const tsf_allocator *tsf_allocator_for(const tsf_context *context, tsf_device device);
 void *tsf_stream_for(const tsf_context *context, tsf_device device);
+void *tsf_memory_allocate_with(tsf_context *context, const tsf_allocator *allocator,
+                               tsf_device device, size_t bytes);
 void *tsf_memory_allocate(tsf_context *context, tsf_device device, size_t bytes);
 void tsf_memory_release(tsf_context *context, tsf_device device, void *memory);
 
 /* Asks for huge pages under a large host buffer that is about to be written for the first time. */
 void tsf_memory_advise_fresh(void *memory, size_t bytes);
 
+/* Host memory that may be kept between calls; null if memory is short. All but the smallest blocks
+ * are mappings of their own, since malloc's heap would stay resident around those that are kept. */
+ScratchBlock tsf_block_allocate(size_t bytes);
+void tsf_block_free(ScratchBlock block);
+
 /* The cache of host blocks that shared contexts have finished with. Taking returns a block of
  * `least` to `most` bytes, or one with null memory. Giving a block may free older blocks. */
 ScratchBlock tsf_shared_block_take(size_t least, size_t most);
 void tsf_shared_block_give(ScratchBlock block);
-void tsf_shared_blocks_release(void);
 
 void tsf_scratch_release_own(tsf_context *context);
+/* Discards the host blocks that the present call is not using, and says whether there were any. */
+bool tsf_scratch_release_idle(tsf_context *context);
 
 /* At the end of a call. */
 void tsf_scratch_finish(Call *call);

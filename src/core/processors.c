@@ -7,47 +7,62 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { TEXT_BYTES = 1024 };
+/* A container's cgroup file repeats a long path for each of a dozen controllers. */
+enum { PATH_BYTES = 1024, MEMBERSHIP_BYTES = 8192, QUOTA_BYTES = 64 };
 
-/* A file that cannot be read comes back empty. */
-static char *read_text(const char *path, char text[TEXT_BYTES]) {
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
+/* Reads the file whose path is these three parts. One that cannot be read comes back empty. */
+static char *read_text(const char *root, const char *folder, const char *name, char *text,
+                       size_t room) {
+    char path[PATH_BYTES];
+    const bool fits = snprintf(path, sizeof path, "%s%s/%s", root, folder, name) < PATH_BYTES;
+    const int file = fits ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     ssize_t length = 0;
     if (file >= 0) {
-        length = read(file, text, TEXT_BYTES - 1);
+        length = read(file, text, room - 1);
         (void)close(file);
     }
     text[max_i64(length, 0)] = '\0';
     return text;
 }
 
-static int64_t threads_for_quota(int64_t quota, int64_t period) {
-    return quota > 0 && period > 0 ? divide_up(quota, period) : TSF_MAX_THREADS;
-}
-
-static int64_t cgroup_v1_limit(void) {
-    char text[TEXT_BYTES];
-    const int64_t quota = strtoll(read_text("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", text), NULL, 10);
-    return threads_for_quota(
-        quota, strtoll(read_text("/sys/fs/cgroup/cpu/cpu.cfs_period_us", text), NULL, 10));
-}
-
-/* The tightest quota from the process's group up to the root. */
-static int64_t cgroup_v2_limit(void) {
-    char membership[TEXT_BYTES];
-    char *group = strstr(read_text("/proc/self/cgroup", membership), "0::/");
-    if (!group)
-        return TSF_MAX_THREADS;
-    group += strlen("0::");
+/* The tightest quota from a group up to the root of its hierarchy. This overwrites `group`. */
+static int64_t group_limit(const char *mounts, bool is_v1, char *group) {
+    char root[PATH_BYTES];
+    (void)snprintf(root, sizeof root, "%s%s", mounts, is_v1 ? "/cpu" : "");
     int64_t limit = TSF_MAX_THREADS;
-    for (char *end = group + strcspn(group, "\n"); end; end = strrchr(group, '/')) {
+    for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
         *end = '\0';
-        char path[2 * TEXT_BYTES];
-        char text[TEXT_BYTES];
-        char *period = NULL;
-        (void)snprintf(path, sizeof path, "/sys/fs/cgroup%s/cpu.max", group);
-        const int64_t quota = strtoll(read_text(path, text), &period, 10);
-        limit = min_i64(limit, threads_for_quota(quota, strtoll(period, NULL, 10)));
+        char text[QUOTA_BYTES];
+        char *rest =
+            read_text(root, group, is_v1 ? "cpu.cfs_quota_us" : "cpu.max", text, QUOTA_BYTES);
+        const int64_t quota = strtoll(text, &rest, 10);
+        if (is_v1 && quota > 0)
+            rest = read_text(root, group, "cpu.cfs_period_us", text, QUOTA_BYTES);
+        const int64_t period = strtoll(rest, NULL, 10);
+        if (quota > 0 && period > 0)
+            limit = min_i64(limit, divide_up(quota, period));
+    }
+    return limit;
+}
+
+static bool lists_cpu(char *controllers) {
+    for (const char *name; (name = strsep(&controllers, ","));)
+        if (strcmp(name, "cpu") == 0)
+            return true;
+    return false;
+}
+
+int64_t tsf_cgroup_threads(const char *process, const char *mounts) {
+    char membership[MEMBERSHIP_BYTES];
+    char *lines = read_text(process, "", "cgroup", membership, sizeof membership);
+    int64_t limit = TSF_MAX_THREADS;
+    /* A line is "number:controllers:group", with no controllers in version 2. */
+    for (char *line; (line = strsep(&lines, "\n"));) {
+        (void)strsep(&line, ":");
+        char *controllers = strsep(&line, ":");
+        const bool is_v1 = line && *controllers;
+        if (line && (!is_v1 || lists_cpu(controllers)))
+            limit = min_i64(limit, group_limit(mounts, is_v1, line));
     }
     return limit;
 }
@@ -99,7 +114,7 @@ int tsf_default_threads(void) {
         tsf_openmp_processors(&allowed) || sched_getaffinity(0, sizeof allowed, &allowed) == 0
             ? CPU_COUNT(&allowed)
             : sysconf(_SC_NPROCESSORS_ONLN);
-    const int64_t quota = min_i64(cgroup_v1_limit(), cgroup_v2_limit());
+    const int64_t quota = tsf_cgroup_threads("/proc/self", "/sys/fs/cgroup");
     const int64_t share = threads_set_by("OMP_NUM_THREADS");
     return (int)clamp_i64(min_i64(processors, quota), 1, share > 0 ? share : TSF_MAX_THREADS);
 }

@@ -15,10 +15,7 @@
 #include <sanitizer/asan_interface.h>
 #endif
 
-enum {
-    PIECE_GAP = 32,            /* poisoned under ASan, to catch a piece that overruns */
-    MIN_BLOCK_BYTES = 1 << 16, /* so that a small call makes one allocation */
-};
+enum { PIECE_GAP = 32 }; /* poisoned under ASan, to catch a piece that overruns */
 
 static const int64_t SATURATED_BYTES = INT64_C(1) << 50;
 
@@ -84,25 +81,47 @@ static bool is_shared(const tsf_context *context, const Arena *arena) {
     return context->is_shared && arena == &context->host_arena;
 }
 
+static bool has_default_blocks(const tsf_context *context, const Arena *arena) {
+    return arena == &context->host_arena &&
+           context->host_allocator.allocate == tsf_default_host_allocator.allocate;
+}
+
 static ScratchBlock acquire_block(Call *call, const Arena *arena, size_t bytes) {
+    if (!has_default_blocks(call->context, arena)) {
+        char *memory = tsf_memory_allocate(call->context, call->device, bytes);
+        return (ScratchBlock){memory, memory ? bytes : 0};
+    }
     ScratchBlock block = {NULL, 0};
     /* Take at most twice the size needed, to leave larger blocks for this call's result. */
-    if (is_shared(call->context, arena) && bytes > MIN_BLOCK_BYTES)
+    if (is_shared(call->context, arena) && bytes > SMALL_BLOCK_BYTES)
         block = tsf_shared_block_take(bytes, 2 * bytes);
-    if (!block.memory) {
-        block.memory = tsf_memory_allocate(call->context, call->device, bytes);
-        block.bytes = block.memory ? bytes : 0;
-    }
+    if (!block.memory)
+        block = tsf_block_allocate(bytes);
+    if (!block.memory && tsf_scratch_release_idle(call->context))
+        block = tsf_block_allocate(bytes);
     return block;
 }
 
-/* A shared context gives all but its smallest blocks to the shared cache. */
+/* Leaves `*block` empty. A shared context gives all but its smallest blocks to the shared cache. */
 static void discard_block(tsf_context *context, const Arena *arena, tsf_device device,
-                          ScratchBlock block) {
-    if (is_shared(context, arena) && block.bytes > MIN_BLOCK_BYTES)
-        tsf_shared_block_give(block);
+                          ScratchBlock *block) {
+    if (is_shared(context, arena) && block->bytes > SMALL_BLOCK_BYTES)
+        tsf_shared_block_give(*block);
+    else if (has_default_blocks(context, arena))
+        tsf_block_free(*block);
     else
-        tsf_memory_release(context, device, block.memory);
+        tsf_memory_release(context, device, block->memory);
+    *block = (ScratchBlock){NULL, 0};
+}
+
+bool tsf_scratch_release_idle(tsf_context *context) {
+    Arena *arena = &context->host_arena;
+    bool had_any = false;
+    for (int i = arena->top.block + (arena->top.used > 0); i < arena->block_count; i++) {
+        had_any |= arena->blocks[i].memory != NULL;
+        discard_block(context, arena, HOST_DEVICE, &arena->blocks[i]);
+    }
+    return had_any;
 }
 
 /* Moves on to an unused block that holds `bytes`, replacing one that is too small. */
@@ -117,10 +136,9 @@ static char *carve_from_next_block(Call *call, Arena *arena, size_t bytes) {
         return piece;
     ScratchBlock *block = &arena->blocks[arena->top.block];
     if (arena->top.block == arena->block_count)
-        arena->block_count++;
-    else
-        discard_block(call->context, arena, call->device, *block);
-    const size_t wanted = (size_t)max_i64((int64_t)bytes + SCRATCH_ALIGNMENT, MIN_BLOCK_BYTES);
+        arena->blocks[arena->block_count++] = (ScratchBlock){NULL, 0};
+    discard_block(call->context, arena, call->device, block);
+    const size_t wanted = (size_t)max_i64((int64_t)bytes + SCRATCH_ALIGNMENT, SMALL_BLOCK_BYTES);
     *block = acquire_block(call, arena, wanted);
     return carve(arena, bytes);
 }
@@ -163,7 +181,7 @@ static void trim(tsf_context *context, Arena *arena, tsf_device device, size_t a
             allowed -= block.bytes;
             arena->blocks[kept++] = block;
         } else {
-            discard_block(context, arena, device, block);
+            discard_block(context, arena, device, &arena->blocks[i]);
         }
     }
     arena->block_count = kept;
@@ -174,7 +192,7 @@ void tsf_scratch_finish(Call *call) {
     Arena *arena = arena_of(call);
     tsf_scratch_restore(call, (ScratchMark){0, 0});
     /* With one block of its own, a shared context's small calls take no lock. */
-    const size_t kept = context->is_shared ? MIN_BLOCK_BYTES : context->kept_scratch;
+    const size_t kept = context->is_shared ? SMALL_BLOCK_BYTES : context->kept_scratch;
     if (arena != &context->workspace)
         trim(context, arena, call->device, arena == &context->host_arena ? kept : 0);
 }
@@ -188,5 +206,5 @@ void tsf_context_release_scratch(tsf_context *context) {
         return;
     tsf_scratch_release_own(context);
     if (context->is_shared)
-        tsf_shared_blocks_release();
+        (void)tsf_shared_scratch_release();
 }

@@ -33,16 +33,12 @@ static ScratchBlock remove_block(int index) {
     return block;
 }
 
-static void free_block(ScratchBlock block) {
-    tsf_default_host_allocator.release(NULL, block.memory, HOST_DEVICE, NULL);
-}
-
 /* With the lock held, frees the oldest blocks until there is room for `count` more of `bytes`. */
 static void make_room(size_t bytes, int count) {
     while (kept.bytes + bytes > DEFAULT_KEPT_SCRATCH || kept.count + count > MOST_BLOCKS) {
         const ScratchBlock oldest = remove_block(0);
         let_go();
-        free_block(oldest);
+        tsf_block_free(oldest);
         hold();
     }
 }
@@ -62,7 +58,7 @@ ScratchBlock tsf_shared_block_take(size_t least, size_t most) {
 
 void tsf_shared_block_give(ScratchBlock block) {
     if (block.bytes > DEFAULT_KEPT_SCRATCH) {
-        free_block(block);
+        tsf_block_free(block);
         return;
     }
     hold();
@@ -72,19 +68,22 @@ void tsf_shared_block_give(ScratchBlock block) {
     let_go();
 }
 
-void tsf_shared_blocks_release(void) {
+size_t tsf_shared_scratch_release(void) {
     hold();
+    const size_t bytes = kept.bytes;
     make_room(0, MOST_BLOCKS);
     let_go();
+    return bytes;
 }
 
 void *tsf_shared_scratch_borrow(size_t *bytes) {
     if (!bytes)
         return NULL;
-    const ScratchBlock block = tsf_shared_block_take(*bytes, *bytes + *bytes / 8);
+    ScratchBlock block = tsf_shared_block_take(*bytes, *bytes + *bytes / 8);
     if (!block.memory)
-        return tsf_default_host_allocator.allocate(NULL, *bytes, HOST_DEVICE, NULL);
-    *bytes = block.bytes;
+        block = tsf_block_allocate(*bytes);
+    if (block.memory)
+        *bytes = block.bytes;
     return block.memory;
 }
 

@@ -13,7 +13,7 @@ typedef struct Entry {
 static void *allocate_on_record(void *user, size_t bytes, tsf_device device, void *stream) {
     Ledger *ledger = user;
     CHECK(bytes > 0 && device.device_type == TSF_DEVICE_CPU && !stream);
-    if (++ledger->requests == ledger->refused_request)
+    if (++ledger->requests >= ledger->refused_request && ledger->refused_request > 0)
         return NULL;
     Entry *entry = malloc(sizeof(Entry) + bytes);
     CHECK(entry);

@@ -9,7 +9,7 @@
 /* The books of an allocator. */
 typedef struct Ledger {
     int64_t requests;
-    int64_t refused_request; /* counting from 1; 0 refuses none */
+    int64_t refused_request; /* the first of those refused, counting from 1; 0 refuses none */
     int64_t live_bytes;
     int64_t peak_bytes;
 } Ledger;

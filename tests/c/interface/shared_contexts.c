@@ -110,7 +110,7 @@ static uintptr_t scratch_address(tsf_context *context, int64_t bytes) {
 static int count_and_free_kept_blocks(void) {
     int count = 0;
     for (ScratchBlock block; (block = tsf_shared_block_take(1, SIZE_MAX)).memory; count++)
-        free(block.memory);
+        tsf_block_free(block);
     return count;
 }
 

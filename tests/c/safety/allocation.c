@@ -2,7 +2,8 @@
 
 static int64_t refusals_seen;
 
-/* Refuses the first allocation, then the second, and so on until the call makes no more. */
+/* Refuses from the first allocation on, then from the second, and so on until the call makes no
+ * more. */
 static void check_each_failure(tsf_context *unused, const Case *call, Choices *choices) {
     (void)unused;
     const uint32_t variant = (uint32_t)choose_bits(choices);
@@ -42,6 +43,7 @@ static void check_recovery(tsf_context *unused, const Case *call, Choices *choic
     trial_start(&trial, call, NEWLY_MADE, choices);
     ledger.refused_request = ledger.requests + choose_between(choices, 1, 3);
     tsf_status status = invoke(context, &trial.arguments);
+    ledger.refused_request = 0;
     if (status == TSF_ERROR_MEMORY)
         status = invoke(context, &trial.arguments);
     trial_check(&trial, context, status);

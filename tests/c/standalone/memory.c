@@ -1,9 +1,12 @@
 /* Tests that replace malloc or cap the address space, neither of which a sanitizer allows. */
 #include <errno.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
+#include "core/call.h"
 #include "cpu_support.h"
 
 static atomic_int mallocs;
@@ -103,6 +106,50 @@ static void ask_for_too_much(void *unused) {
     const Case call = threaded_case();
     check_plainly(context, &call);
     tsf_context_destroy(context);
+}
+
+static rlim_t mapped_bytes(void) {
+    char text[64] = "";
+    FILE *file = fopen("/proc/self/statm", "r");
+    CHECK(file && fgets(text, sizeof text, file) && fclose(file) == 0);
+    return strtoull(text, NULL, 10) * (rlim_t)sysconf(_SC_PAGESIZE);
+}
+
+static void keep_shared(size_t bytes) {
+    void *memory = tsf_shared_scratch_borrow(&bytes);
+    CHECK(memory);
+    tsf_shared_scratch_return(memory, bytes);
+}
+
+/* A kept block and the next allocation never fit under the cap together. */
+static void allocate_beside_kept_memory(void *unused) {
+    (void)unused;
+    const size_t mebibyte = 1 << 20;
+    tsf_context *context = create_context_with_threads(1);
+    const rlim_t most = mapped_bytes() + 300 * mebibyte;
+    CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){most, most}) == 0);
+    keep_shared(240 * mebibyte);
+    keep_shared(160 * mebibyte);
+
+    Call call; /* its scratch takes the shared block's place, and stays with the context */
+    CHECK_OK(context, tsf_call_begin(&call, context, "test"));
+    CHECK_OK(context, tsf_scratch_declare(&call, tsf_scratch_size(200 << 20, 1)));
+    CHECK(tsf_scratch_take(&call, 200 << 20, 1));
+    CHECK_OK(context, tsf_call_end(&call, TSF_OK));
+    CHECK_EQUAL(tsf_shared_scratch_release(), 0);
+
+    keep_shared(80 * mebibyte);
+    int64_t zero = 0;
+    tsf_tensor indices = TENSOR(&zero, INT64, 30 << 20), result;
+    indices.strides = (int64_t[]){0};
+    CHECK_OK(context, tsf_gather(context, &TENSOR(&zero, INT64, 1), &indices, NULL,
+                                 tsf_output_new(&result)));
+    tsf_tensor_free(context, &result);
+    tsf_context_destroy(context);
+}
+
+TEST(malloc_failure_first_frees_what_is_kept) {
+    check_in_child(allocate_beside_kept_memory, NULL);
 }
 
 TEST(malloc_failure_under_a_cap_is_quick) {
