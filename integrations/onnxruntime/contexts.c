@@ -21,6 +21,8 @@ void contexts_drop(void) {
     holds--;
     while (holds == 0 && idle_count > 0)
         tsf_context_destroy(idle[--idle_count]);
+    if (holds == 0)
+        (void)tsf_shared_scratch_release();
     pthread_mutex_unlock(&lock);
 }
 
@@ -28,8 +30,9 @@ tsf_context *context_borrow(void) {
     pthread_mutex_lock(&lock);
     tsf_context *context = idle_count > 0 ? idle[--idle_count] : NULL;
     pthread_mutex_unlock(&lock);
+    const tsf_context_options options = {.struct_size = sizeof options, .shared = 1};
     if (!context)
-        tsf_context_create(NULL, &context);
+        tsf_context_create(&options, &context);
     return context;
 }
 

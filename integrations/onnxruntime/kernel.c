@@ -133,8 +133,13 @@ static OrtStatus *read_input(const OrtKernelContext *run, size_t index, tsf_tens
 static OrtStatus *get_output(OrtKernelContext *run, size_t index, const tsf_tensor *like,
                              void **data) {
     OrtValue *value = NULL;
-    ORT_TRY(ort->KernelContext_GetOutput(run, index, like->shape, (size_t)like->ndim, &value));
-    return ort->GetTensorMutableData(value, data);
+    OrtStatus *status = NULL;
+    do {
+        if (status)
+            ort->ReleaseStatus(status);
+        status = ort->KernelContext_GetOutput(run, index, like->shape, (size_t)like->ndim, &value);
+    } while (status && tsf_shared_scratch_release() > 0);
+    return status ? status : ort->GetTensorMutableData(value, data);
 }
 
 typedef struct OutputSlot {
@@ -167,7 +172,9 @@ static OrtStatus *call(const Operator *operation, OrtKernelContext *run, Argumen
     arguments->context = context;
     const tsf_status status = operation->run(arguments);
     const ErrorCode code = status == TSF_ERROR_MEMORY ? ERROR_GENERAL : ERROR_BAD_ARGUMENT;
-    OrtStatus *failure = status == TSF_OK ? NULL : fail(code, "%s", tsf_context_message(context));
+    const char *message = tsf_context_message(context);
+    OrtStatus *failure =
+        status == TSF_OK ? NULL : fail(code, "%s", *message ? message : tsf_status_text(status));
     context_give_back(context);
     return failure;
 }

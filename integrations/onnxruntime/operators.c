@@ -91,19 +91,26 @@ static OrtStatus *check_scatter_elements(const tsf_tensor *inputs) {
     return check_updates("scatter_elements", &inputs[2], inputs[1].shape, inputs[1].ndim);
 }
 
-typedef tsf_status ScatterFn(tsf_context *, const tsf_tensor *, const tsf_tensor *,
-                             const tsf_tensor *, const tsf_scatter_options *, tsf_output);
-
-static tsf_status scatter(ScatterFn *function, const Arguments *given) {
-    const tsf_tensor *base = &given->inputs[0];
-    const bool in_place = given->outputs[0].buffer->data == base->data;
+tsf_status scatter_into(const Scatter *job, tsf_reduce reduce, const tsf_tensor *base,
+                        const tsf_tensor *updates, const tsf_tensor *result) {
+    const Arguments *given = job->given;
+    const bool in_place = result->data == base->data;
     const tsf_scatter_options options = {.struct_size = sizeof options,
                                          .axis = (int32_t)given->attributes->axis.value,
                                          .target = in_place ? TSF_TARGET_IN_PLACE : TSF_TARGET_COPY,
-                                         .reduce = given->attributes->reduction,
+                                         .reduce = reduce,
                                          .wrap_negative = true};
-    return function(given->context, base, &given->inputs[1], &given->inputs[2], &options,
-                    in_place ? tsf_output_none() : given->outputs[0]);
+    return job->function(given->context, base, &given->inputs[1], updates, &options,
+                         in_place ? tsf_output_none() : tsf_output_into(result));
+}
+
+static tsf_status scatter(ScatterFn *function, const Arguments *given) {
+    const Scatter job = {function, given, &given->inputs[0], &given->inputs[2],
+                         given->outputs[0].buffer};
+    const tsf_reduce reduce = given->attributes->reduction;
+    return reduce == TSF_REDUCE_MEAN
+               ? scatter_mean(&job)
+               : scatter_into(&job, reduce, job.base, job.updates, job.result);
 }
 
 static tsf_status scatter_nd(const Arguments *given) {

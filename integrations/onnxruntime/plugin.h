@@ -60,14 +60,29 @@ typedef struct Operator {
 
 extern const Operator operators[OPERATOR_COUNT];
 
+typedef tsf_status ScatterFn(tsf_context *, const tsf_tensor *, const tsf_tensor *,
+                             const tsf_tensor *, const tsf_scatter_options *, tsf_output);
+
+/* One run of a scatter node. `result` may have the memory of `base`. */
+typedef struct Scatter {
+    ScatterFn *function;
+    const Arguments *given;
+    const tsf_tensor *base, *updates, *result;
+} Scatter;
+
+/* Scatters by the node's indices and axis. */
+tsf_status scatter_into(const Scatter *job, tsf_reduce reduce, const tsf_tensor *base,
+                        const tsf_tensor *updates, const tsf_tensor *result);
+tsf_status scatter_mean(const Scatter *job);
+
 __attribute__((format(printf, 2, 3))) OrtStatus *fail(ErrorCode code, const char *format, ...);
 
 OrtStatus *kernel_create(const Operator *operation, const OrtKernelInfo *node, void **kernel);
 OrtStatus *kernel_compute(void *kernel, OrtKernelContext *run);
 void kernel_destroy(void *kernel);
 
-/* All nodes share their contexts, so that kept scratch memory follows the number of runs at once
- * and not the number of nodes. Idle contexts last until every hold has been dropped. */
+/* All nodes share their contexts, and one bound on kept scratch memory. Idle contexts and that
+ * memory last until every hold has been dropped. */
 void contexts_hold(void);
 void contexts_drop(void);
 tsf_context *context_borrow(void); /* null if out of memory */
