@@ -26,7 +26,7 @@
     ROW(NAMED_TUPLES) ROW(lookup_keys) ROW(shift_positions) ROW(widen) ROW(compared_bytes) \
     ROW(dimensions) ROW(dispatch) ROW(element_bytes) ROW(export) ROW(framework_of) \
     ROW(handoff_check) ROW(is_scalar) ROW(numpy_dtype) ROW(plain_scalar) ROW(recorder) \
-    ROW(refuse_type) ROW(type_name)
+    ROW(framework_class_of) ROW(refuse_type) ROW(type_name)
 /* clang-format on */
 
 /* Interned names of attributes: first a Framework's, then PyTorch's. */

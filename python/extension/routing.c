@@ -33,6 +33,35 @@ static bool can_record(const Invocation *call) {
            !(call->options.flatten && has_trait(call, FLATTENS)) && !has_trait(call, EAGER_ONLY);
 }
 
+/* Whether it is a number, a list that starts with one, or an array that says all about its items.
+ * Gives -1 on failure. */
+static int is_self_evident(PyObject *value) {
+    for (int depth = 0; depth < TSF_MAX_RANK && PyList_Check(value) && PyList_Size(value); depth++)
+        value = PyList_GetItem(value, 0);
+    if (PyArray_Check(value))
+        return !PyDataType_REFCHK(PyArray_DESCR((PyArrayObject *)value));
+    if (PyLong_Check(value) || PyFloat_Check(value) || PyArray_IsScalar(value, Number))
+        return 1;
+    PyObject *owner = PyObject_CallFunctionObjArgs(bridge.framework_class_of, Py_TYPE(value), NULL);
+    const int is_owned = owner ? owner != Py_None : -1;
+    Py_XDECREF(owner);
+    return is_owned;
+}
+
+/* Any other array may have zones, nulls or categories, so _inputs/calls.py must see the whole call.
+ * A `handoff` of None sends the call there. */
+static bool ask_values(Invocation *call) {
+    if (call->callable->is_kernel || has_trait(call, EAGER_ONLY))
+        return true;
+    for (ParameterSet rest = call->arrays & ~call->plain; rest && !call->handoff;) {
+        const int is_evident = is_self_evident(call->arguments[take_first(&rest)]);
+        if (is_evident < 0)
+            return false;
+        call->handoff = is_evident ? NULL : Py_NewRef(Py_None);
+    }
+    return true;
+}
+
 bool route(Invocation *call) {
     ParameterSet rest = call->arrays;
     call->data = take_first(&rest);
@@ -47,7 +76,7 @@ bool route(Invocation *call) {
     while (doubtful)
         if (!ask_framework(call, take_first(&doubtful)))
             return false;
-    return ask_framework(call, ARG_FILL) && ask_framework(call, ARG_VALUE);
+    return ask_framework(call, ARG_FILL) && ask_framework(call, ARG_VALUE) && ask_values(call);
 }
 
 /* A gradient rule computes with integers and flags, and may run after the caller has changed the

@@ -16,6 +16,8 @@ from tensift._frameworks.scalars import (
     is_scalar,
     plain_scalar,
 )
+from tensift._inputs import calls
+from tensift._inputs.columns import library_of
 from tensift._inputs.inference import refuse_type
 from tensift._results import NAMED_TUPLES
 from tensift._types import numpy_dtype, type_name
@@ -29,8 +31,19 @@ def recorder(function: str) -> Any:
     return _imported("tensift._torch_ops.autograd").recorder(function)
 
 
-def dispatch(function: str, given: dict[str, Any], handoff: Handoff, flat: str | None) -> Any:
-    """Run the function through a framework's operator. `flat` names data to be read as 1-D."""
+def dispatch(
+    function: str, given: dict[str, Any], handoff: Handoff | None, flat: str | None
+) -> Any:
+    """Run the function through a framework's operator, or with no `handoff`, by its values' rules.
+
+    `flat` names data to be read as 1-D.
+    """
+    if not handoff:
+        return calls.call(
+            function, calls.checked(function, given | {"axis": None} if flat else given)
+        )
+    if any(library_of(type(value)) for value in given.values()):
+        given = calls.checked(function, given)
     if flat:  # by the data's own framework, so that a gradient follows
         data = given[flat]
         if not framework_class_of(type(data)):

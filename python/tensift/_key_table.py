@@ -11,6 +11,7 @@ from tensift import _core
 from tensift._frameworks import cuda, framework_of
 from tensift._frameworks.operands import cast_keys, is_listed
 from tensift._inputs.lists import LIST_CLASSES, leaves_of, readable, without_arrow_scalar
+from tensift._inputs.zones import common_zone
 from tensift._types import Array, ElementType, Flags, is_opaque, type_name
 
 _CREATE, _INSERT, _LOOK_UP, _READ_KEYS, _READ_SIZE = _core.table_functions.values()
@@ -58,6 +59,7 @@ class KeyTable:
             raise TypeError(f"KeyTable: keys is an empty list, which has no type; {advice}")
         if isinstance(keys, int | np.integer | str):  # more likely meant as a capacity or a type
             raise TypeError(f"KeyTable: keys is the single value {keys!r}; {advice}")
+        self._has_zone = common_zone({"keys": keys})
         gpu_arrays: dict[int, Array] = {}
         table = _core.new_table(gpu_arrays)
         self._empty = _CREATE(table, keys, rows, capacity)
@@ -84,6 +86,10 @@ class KeyTable:
             raise TypeError(_TRACED)
         return result
 
+    def _zone_with(self, x: Array) -> bool | None:
+        is_time = str(self._type).startswith("datetime") if self._is_opaque else False
+        return common_zone({"x": x}, self._has_zone, is_time) if is_time else None
+
     def _must_cast(self, x: Array) -> bool:
         """The library converts real types itself. To it, though, days and seconds are alike."""
         dtype = getattr(x, "dtype", "")
@@ -92,36 +98,39 @@ class KeyTable:
         own, given = str(self._type), str(dtype).removeprefix("torch.")
         return own != given and (self._is_opaque or "complex" in own + given)
 
-    def _items(self, x: Array) -> tuple[Array, Array, Flags | None]:
+    def _items(self, x: Array, is_inserted: bool = False) -> tuple[Array, Array, Flags | None]:
         """Return an array like the result, the items if it lacks them, and which the type holds."""
         x, framework = without_arrow_scalar(x), framework_of(self._empty)
         if is_listed(x, self._type):
             values, is_held = cast_keys(x, "x", "the table", self._type, framework)
             return self._empty, framework.place(values) if framework else values, is_held
         x = readable(x, "x")
-        if not self._must_cast(x):
+        if not self._must_cast(x) or (is_inserted and not self._is_opaque):
             return x, None, None
         like = x if framework_of(x) else np.empty(0)
         return like, *cast_keys(x, "x", "the table", self._type, framework)
 
     @_eager
     def insert(self, x: Array, *, where: Array = None, index_dtype: Any = None) -> Array:
-        """Add the new items of `x`, which has the table's type, and return each item's id.
+        """Add the new items of `x`, and return each item's id.
 
-        Strings may be of any width, so long as they fit. The id is -1 for an item that holds a NaN,
-        one where `where` is false, and a new one that comes after the capacity is reached.
+        `x` has the table's type, or one that casts to it exactly. The id is -1 for an item that
+        holds a NaN, one where `where` is false, and a new one after the capacity is reached.
         """
-        x, values, is_held = self._items(x)
+        has_zone, (x, values, is_held) = self._zone_with(x), self._items(x, is_inserted=True)
         if is_held is not None:
             raise TypeError(
                 f"KeyTable.insert: item {is_held.argmin()} of x does not fit: the table takes only "
                 f"{self._type}, the type of the keys that it was made from"
             )
-        return self._run(_INSERT, x, values, index_dtype, where)
+        ids = self._run(_INSERT, x, values, index_dtype, where)
+        self._has_zone = has_zone
+        return ids
 
     @_eager
     def lookup(self, x: Array, *, index_dtype: Any = None) -> Array:
         """Return each item's id, or -1. Types are compared exactly, as in `index_of`."""
+        self._zone_with(x)
         x, values, is_held = self._items(x)
         ids = self._run(_LOOK_UP, x, values, index_dtype)
         if is_held is None:
@@ -130,6 +139,17 @@ class KeyTable:
         kept = np.where(is_held, np.arange(is_held.size).reshape(is_held.shape), -1)
         kept = framework.place(kept) if (framework := framework_of(ids)) else kept
         return _core.gather(ids.reshape(-1), kept, out_of_range="skip", fill=-1)
+
+    def __contains__(self, key: object) -> bool:
+        ids = self.lookup(key)
+        if ids.ndim:
+            raise ValueError("KeyTable: `in` takes one key; for several, use lookup(x) >= 0")
+        return bool(ids >= 0)
+
+    @property
+    def dtype(self) -> Any:
+        """The type of `keys()`."""
+        return self._empty.dtype
 
     @_eager
     def keys(self) -> Array:
@@ -149,11 +169,13 @@ class KeyTable:
 
     def __getstate__(self) -> dict[str, Any]:
         options = {"rows": self._rows, "capacity": self._capacity}
-        return {"keys": self.keys(), "type": str(self._type), **options}
+        zone = {} if self._has_zone is None else {"has_zone": self._has_zone}
+        return {"keys": self.keys(), "type": str(self._type), **options, **zone}
 
     def __setstate__(self, state: Any) -> None:
         damaged = "KeyTable: the pickle is damaged"
-        if not isinstance(state, dict) or state.keys() != {"keys", "type", "rows", "capacity"}:
+        fields = state.keys() - {"has_zone"} if isinstance(state, dict) else None
+        if fields != {"keys", "type", "rows", "capacity"}:
             raise ValueError(f"{damaged}, or is from a later version: its fields are not a table's")
         keys, rows = state["keys"], state["rows"]
         if not isinstance(rows, bool) or getattr(keys, "ndim", None) != 1 + rows:
@@ -170,4 +192,6 @@ class KeyTable:
         # Otherwise the keys after the fault would silently get other ids.
         if len(table) != len(keys):
             raise ValueError(f"{damaged}: its keys repeat, or hold a NaN")
-        vars(self).update(vars(table))
+        if not isinstance(state.get("has_zone", False), bool):
+            raise ValueError(f"{damaged}: it does not say whether its times have a zone")
+        vars(self).update(vars(table), _has_zone=state.get("has_zone"))

@@ -1,4 +1,5 @@
 /* The table of keys. */
+#include "ops/cast.h"
 #include "ops/parts.h"
 
 static tsf_status check_table(Call *call, const tsf_key_table *table) {
@@ -7,24 +8,36 @@ static tsf_status check_table(Call *call, const tsf_key_table *table) {
 
 /* Reads the items to insert or look up, and gives the shape of their ids. */
 static tsf_status read_items(Call *call, const tsf_key_table *table, const tsf_tensor *tensor,
-                             bool may_convert, Slices *items, Shape *shape) {
-    const Input *x = NULL;
+                             const Input **x, Shape *shape) {
     TSF_TRY(check_table(call, table));
-    TSF_TRY(tsf_read_input(call, "x", tensor, ACCEPT_ORDERED, &x));
+    TSF_TRY(tsf_read_input(call, "x", tensor, ACCEPT_ORDERED, x));
     TSF_TRY(tsf_call_place(call, "the table", table->device));
-    Element key_element;
-    (void)tsf_element_of(table->type, &key_element);
-    if (!may_convert || !is_real(x->view.element) || !is_real(key_element))
-        TSF_TRY(tsf_check_type(call, "x", x->type, table->type));
-    const Layout *layout = &x->view.layout;
+    const Layout *layout = &(*x)->view.layout;
     if (table->rows) {
-        TSF_TRY(tsf_check_has_axis(call, x));
+        TSF_TRY(tsf_check_has_axis(call, *x));
         shape_append(shape_prefix(shape, layout, layout->rank - 1), table->columns);
         TSF_TRY(tsf_check_shape(call, "x", layout, shape));
     }
-    tsf_read_items(items, x, 0, layout->rank - table->rows);
     shape_prefix(shape, layout, layout->rank - table->rows);
     return TSF_OK;
+}
+
+/* An input of the table's type, with no shape or data. */
+static Input input_like(const tsf_key_table *table) {
+    Input like = {.type = table->type};
+    (void)tsf_element_of(table->type, &like.view.element);
+    return like;
+}
+
+/* Makes the problem's items a copy of `x` in the table's type. */
+static tsf_status cast_items(Call *call, const Input *x, int rank, TableInsertProblem *problem) {
+    Input cast = input_like(problem->table);
+    Layout copied;
+    tsf_plan_copy(call, &x->view.layout, &cast.view.layout, &copied);
+    tsf_read_items(&problem->x, &cast, 0, rank);
+    if (tsf_dry_run_begin(call))
+        TSF_TRY(tsf_dry_run_end(call, call->backend->table_insert(call, problem)));
+    return tsf_stage_cast(call, x, cast.type, &problem->x.data);
 }
 
 /* The largest id that the table can have after so many more keys. */
@@ -77,30 +90,42 @@ static tsf_status create(Call *call, const tsf_tensor *tensor, const tsf_key_tab
     return status;
 }
 
-static tsf_status insert(Call *call, tsf_key_table *table, const tsf_tensor *x,
+static tsf_status insert(Call *call, tsf_key_table *table, const tsf_tensor *tensor,
                          const tsf_key_table_insert_options *given, tsf_output ids) {
     tsf_key_table_insert_options options;
+    const Input *x = NULL;
     TableInsertProblem problem;
     Shape shape;
     TSF_TRY(tsf_read_options(call, &options, sizeof options, given));
     TSF_TRY(tsf_check_reserved(call, options.reserved));
-    TSF_TRY(read_items(call, table, x, false, &problem.x, &shape));
+    TSF_TRY(read_items(call, table, tensor, &x, &shape));
+    const Input keys = input_like(table);
+    const bool is_cast = !same_type(x->type, keys.type);
+    if (is_cast)
+        TSF_TRY(tsf_check_cast(call, x, &keys));
+    tsf_read_items(&problem.x, x, 0, shape.rank);
     problem.table = table;
     TSF_TRY(tsf_read_where(call, options.where, &shape, &problem.has_where, &problem.where));
     TSF_TRY(tsf_add_index_result(call, "ids", ids, largest_id(table, problem.x.along.count), &shape,
                                  &problem.ids));
     TSF_TRY(tsf_settle_results(call, options.index_dtype));
+    if (is_cast)
+        TSF_TRY(cast_items(call, x, shape.rank, &problem));
     return call->backend->table_insert(call, &problem);
 }
 
-static tsf_status look_up(Call *call, const tsf_key_table *table, const tsf_tensor *x,
+static tsf_status look_up(Call *call, const tsf_key_table *table, const tsf_tensor *tensor,
                           const tsf_key_table_lookup_options *given, tsf_output ids) {
     tsf_key_table_lookup_options options;
+    const Input *x = NULL;
     TableLookupProblem problem;
     Shape shape;
     TSF_TRY(tsf_read_options(call, &options, sizeof options, given));
     TSF_TRY(tsf_check_reserved(call, options.reserved));
-    TSF_TRY(read_items(call, table, x, true, &problem.x, &shape));
+    TSF_TRY(read_items(call, table, tensor, &x, &shape));
+    if (!is_real(x->view.element) || !is_real(input_like(table).view.element))
+        TSF_TRY(tsf_check_type(call, "x", x->type, table->type));
+    tsf_read_items(&problem.x, x, 0, shape.rank);
     problem.table = table;
     TSF_TRY(tsf_add_index_result(call, "ids", ids, largest_id(table, 0), &shape, &problem.ids));
     TSF_TRY(tsf_check_wanted(call, problem.ids, "ids"));

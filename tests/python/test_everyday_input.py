@@ -2,6 +2,7 @@
 
 import collections
 import datetime
+import decimal
 import zoneinfo
 
 import ml_dtypes
@@ -10,6 +11,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import scipy.sparse
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -48,7 +50,7 @@ def test_nulls_become_nan_only_if_no_integer_changes(make):
     with pytest.raises(ValueError, match=f"unique: x .* rounds {A}, .* nulls.* fill_null"):
         tensift.unique(make([5, A, B, None]))
     np.testing.assert_array_equal(tensift.unique(make([2**60, 5, None])), [5, 2**60, np.nan])
-    assert tensift.count_nonzero(make([0, A, None])) == 2
+    assert tensift.count_nonzero(make([0, A, None])) == 1
 
 
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
@@ -270,6 +272,10 @@ def test_columns_of_days():
         pa.array([b"pear", b"fig", b"pear"]),
         pd.Series([DAY.item(), DAY.item(), datetime.date.max]),
         pd.Series([1] * 1000 + [1.5], dtype=object),
+        pd.Series([1] * 1000 + [2**63 + 1], dtype=object),
+        pd.Series([pd.Timestamp(1), pd.Timestamp(2)], dtype=object),
+        scipy.sparse.eye(3).tocsr(),
+        scipy.sparse.coo_array(np.eye(3)),
     ],
     ids=lambda x: type(x).__name__,
 )
@@ -284,7 +290,14 @@ def test_a_refusal_names_a_conversion_that_works(x):
 @pytest.mark.parametrize("item", [True, "fig"])
 def test_nulls_that_cannot_be_nan_are_named(make, item):
     with pytest.raises(TypeError, match="drop or fill the nulls"):
-        tensift.nonzero(make([item, None]))
+        tensift.gather(make([item, None]), [0])
+
+
+@pytest.mark.parametrize("last", [None, "a", decimal.Decimal("0.1"), 2**70 + 1, DAY])
+def test_no_conversion_is_advised_that_one_late_item_rules_out(last):
+    with pytest.raises((TypeError, ValueError)) as refusal:
+        tensift.unique(pd.Series([1] * 5000 + [last], dtype=object))
+    assert "np.asarray" not in str(refusal.value)
 
 
 def test_a_date_with_many_decimals_does_not_wrap():

@@ -131,6 +131,26 @@ def test_results_follow_x_or_else_the_table(kind):
     assert table.insert(pd.Series([9, 70], dtype="int32")).tolist() == [3, 0]
 
 
+@pytest.mark.parametrize("kind", [np.asarray, torch.as_tensor])
+@pytest.mark.parametrize(
+    ("wide", "narrow"), [("i8", "i4"), ("i2", "u1"), ("f4", "i2"), ("f8", "f2"), ("c8", "f4")]
+)
+def test_a_type_that_casts_exactly_is_inserted(kind, wide, narrow):
+    table = KeyTable(kind(np.array([[9, 9], [7, 5]], wide)), rows=True)
+    assert table.insert(kind(np.array([[1, 7, 1], [2, 5, 2]], narrow)).T).tolist() == [2, 1, 2]
+    assert table.keys().tolist() == [[9, 9], [7, 5], [1, 2]]
+    assert table.dtype == table.keys().dtype == kind(np.empty(0, wide)).dtype
+    assert ([1, 2] in table, [2, 1] in table) == (True, False)
+    with pytest.raises(TypeError, match="casts to it exactly"):
+        KeyTable(kind(np.empty(0, narrow))).insert(kind(np.ones(1, wide)))
+
+
+def test_in():
+    table = KeyTable([5, 2**60])
+    assert [key in table for key in (5, 5.0, np.int8(5), torch.tensor(5))] == [True] * 4
+    assert [key in table for key in (6, 5.5, np.nan, 2**60 + 1, 2**70)] == [False] * 5
+
+
 def test_a_list_rounds_to_a_float_table_but_an_integer_does_not():
     table = KeyTable(np.array([2**24], np.float32))
     assert table.insert([0.1, np.nan]).tolist() == [1, -1]
@@ -168,7 +188,7 @@ def test_integers_of_either_sign_stay_apart():
     assert table.lookup(np.array([-1, 0])).tolist() == [-1, 1]
 
 
-def test_dates_are_looked_up_in_any_unit_but_inserted_in_one():
+def test_dates_of_any_unit_are_looked_up_and_are_inserted_if_they_fit():
     table = KeyTable(np.array(["1970-01-02", "NaT", "2024-03-01"], "M8[D]"))
     seconds = np.array(["2024-03-01", "2024-03-01T00:00:01", "NaT", "1970-01-01T00:00:01"], "M8[s]")
     for x in seconds, pd.Series(seconds), list(seconds):
@@ -176,6 +196,7 @@ def test_dates_are_looked_up_in_any_unit_but_inserted_in_one():
         with pytest.raises(TypeError, match=r"takes only datetime64\[D\]"):
             table.insert(x)
     assert table.insert(np.array(["2000-01-01", "1970-01-02"], ">M8[D]")).tolist() == [2, 0]
+    assert table.insert(np.array(["2000-01", "2001-01"], "M8[M]")).tolist() == [2, 3]
     with pytest.raises(TypeError, match="timedelta64"):
         table.lookup(np.array([1], "m8[D]"))
 
@@ -222,7 +243,8 @@ def test_the_advice_for_a_column_of_strings_works(method):
         (lambda _: KeyTable([1], capacity=2**60), MemoryError, "out of memory"),
         (lambda _: KeyTable([1, 2], rows=True), ValueError, "2-D"),
         (lambda _: KeyTable(np.array([None])), TypeError, "object"),
-        (lambda table: table.insert(np.array([3], np.int32)), TypeError, "must have type int64"),
+        (lambda table: table.insert(np.array([3], np.uint64)), TypeError, "must have type int64"),
+        (lambda table: [1, 2] in table, ValueError, "takes one key"),
         (lambda table: table.insert([3, 3.5]), TypeError, "takes only int64"),
         (lambda table: table.insert([3], where=[True, False]), ValueError, "where has shape"),
         (lambda table: table.insert([3], index_dtype="int8"), TypeError, "int32 or int64"),

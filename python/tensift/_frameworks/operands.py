@@ -87,7 +87,7 @@ def export(
     wanted: ElementType | None = None,
 ) -> object:
     """Return an argument as a NumPy array or a DLPack capsule. Python values may take `wanted`."""
-    owner = framework_class_of(type(value))
+    owner, use = framework_class_of(type(value)), use | (TESTED if kind == "BOOLS" else 0)
     if framework and owner is type(framework):
         return framework.export(value, name, use, framework)
     if kind == "OUT" and (owner or framework):

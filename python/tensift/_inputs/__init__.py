@@ -7,6 +7,8 @@
     lists.py      nested lists and their items
     columns.py    the columns and tables of pandas, Polars and Arrow
     times.py      dates and durations
+    zones.py      whether times have a zone
+    calls.py      the rules that depend on a whole call
 """
 
 from collections.abc import Callable
@@ -27,9 +29,10 @@ def convert(
 ) -> Array:
     """Return an array of `dtype` if that holds the values, or else of their own type.
 
-    `is_tested` says that only which values are zero matters. A framework may have its own `cast`.
+    `is_tested` says that only which values are zero matters, and that a null is zero. A framework
+    may have its own `cast`.
     """
-    values = readable(values, name, is_tested)
+    values = readable(values, name, nulls_are_zero=is_tested, may_round=is_tested)
     if dtype is None:
         return infer(values, name, is_tested)
     fitted = cast(values, dtype, NUMBERS_ROUND)

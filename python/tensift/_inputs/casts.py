@@ -26,9 +26,9 @@ _ALWAYS_EXACT = 256  # every float type that is compared holds the integers up t
 
 
 def mismatch(name: str, own: ElementType, other_name: str, other: ElementType) -> TypeError:
-    return TypeError(
-        f"{name} has type {own}, but {other_name} has type {other}; convert one with astype()"
-    )
+    is_date_text = str(other).startswith("datetime") and numpy_dtype(own).kind in "SU"
+    hint = "; a list may spell dates as 2020-01-31T12:00, if they fit" if is_date_text else ""
+    return TypeError(f"{name} has type {own}, but {other_name} has type {other}{hint}")
 
 
 def _is_integer(dtype: np.dtype[Any]) -> bool:

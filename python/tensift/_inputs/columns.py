@@ -3,6 +3,9 @@
 Nulls are taken out before NumPy sees a column, since each library would choose a type for them.
 """
 
+import contextlib
+import importlib
+import operator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,6 +24,8 @@ _Parts: TypeAlias = tuple[NDArray[Any], Flags | None]
 
 
 def _from_arrow(column: Any) -> _Parts:
+    if hasattr(column.type, "run_end_type"):
+        return _from_arrow(importlib.import_module("pyarrow.compute").run_end_decode(column))
     if hasattr(column.type, "index_type"):
         return _from_arrow(column.cast(column.type.value_type))
     if not column.null_count:
@@ -71,6 +76,43 @@ def columns_of(value: Any) -> list[Any] | None:
     return list(getattr(value, "get_columns", lambda: value.columns)())
 
 
+def _declared_types(column: Any) -> list[Any]:
+    """Return a column's type, and in turn the type that each wraps, such as its categories'."""
+    types = [column.type if library_of(type(column)) == "pyarrow" else column.dtype]
+    for wrapped in ("categories.dtype", "pyarrow_dtype", "value_type", "inner"):
+        with contextlib.suppress(AttributeError):
+            while True:
+                types.append(operator.attrgetter(wrapped)(types[-1]))
+    return types
+
+
+def item_type(column: Any) -> Any:
+    return _declared_types(column)[-1]
+
+
+def ordered_categories(column: Any) -> Any:
+    """Return a column of the categories if they are ordered, or else None."""
+    declared = _declared_types(column)
+    if type(declared[0]).__name__ == "Enum" or getattr(declared[0], "ordered", False):
+        is_arrow = library_of(type(column)) == "pyarrow"
+        return _dictionary_of(column) if is_arrow else declared[0].categories
+    if hasattr(declared[0], "pyarrow_dtype"):
+        return ordered_categories(getattr(column, "array", column).__arrow_array__())
+    return None
+
+
+def _dictionary_of(column: Any) -> Any:
+    return getattr(column, "combine_chunks", lambda: column)().dictionary
+
+
+def _parts_of(column: Any, name: str) -> _Parts:
+    declared = item_type(column)
+    is_extension = hasattr(declared, "extension_name") or hasattr(declared, "ext_name")
+    if is_extension or str(declared) in ("Int128", "UInt128"):
+        raise TypeError(f"{name} has the type {declared}, which NumPy lacks; convert it first")
+    return _READERS[str(library_of(type(column)))](column)
+
+
 def _as_type(array: NDArray[Any], dtype: np.dtype[Any], name: str, may_round: bool) -> NDArray[Any]:
     if array.dtype.kind in "Mm" and array.dtype != dtype:
         times = cast_time_array(array, dtype)
@@ -93,18 +135,30 @@ def _stacked(columns: list[NDArray[Any]], name: str, may_round: bool) -> NDArray
     return np.stack([_as_type(column, dtype, name, may_round) for column in columns]).swapaxes(0, 1)
 
 
-def column_array(value: Any, name: str, is_tested: bool = False) -> NDArray[Any]:
-    """A null becomes NaN, NaT or None. A time with a zone is read in UTC."""
-    library, columns = str(library_of(type(value))), columns_of(value)
-    if columns is not None:
-        types = {column.dtype for column in columns} if library == "pandas" else set()
+def column_array(
+    value: Any, name: str, nulls_are_zero: bool = False, may_round: bool = False
+) -> NDArray[Any]:
+    """A null becomes NaN, NaT or None, unless it is zero. A time with a zone is read in UTC."""
+    if (columns := columns_of(value)) is not None:
+        types = {c.dtype for c in columns} if library_of(type(value)) == "pandas" else set()
         if not columns or (len(types) == 1 and isinstance(types.pop(), np.dtype)):
             return np.asarray(value)  # with no copy
-        return _stacked([column_array(c, name, is_tested) for c in columns], name, is_tested)
-    values, nulls = _READERS[library](value)
+        arrays = [column_array(column, name, nulls_are_zero, may_round) for column in columns]
+        return _stacked(arrays, name, may_round)
+    values, nulls = _parts_of(value, name)
     if nulls is None:
         return values
-    dtype = np.dtype({"i": float, "u": float, "b": object}.get(values.dtype.kind, values.dtype))
-    result = np.full(nulls.shape, None, dtype)
-    result[~nulls] = _as_type(values, dtype, name, is_tested)
+    if nulls_are_zero and (values.dtype != object or not values.size):
+        result = np.zeros(nulls.shape, bool if values.dtype == object else values.dtype)
+    else:
+        holders = {"i": float, "u": float, "b": object}
+        result = np.full(nulls.shape, None, holders.get(values.dtype.kind, values.dtype))
+    result[~nulls] = _as_type(values, result.dtype, name, may_round)
     return result
+
+
+def column_nulls(value: Any, name: str) -> Flags:
+    if columns := columns_of(value):
+        return np.stack([column_nulls(column, name) for column in columns], axis=1)
+    values, nulls = (np.asarray(value), None) if columns is not None else _parts_of(value, name)
+    return np.zeros(values.shape, bool) if nulls is None else nulls

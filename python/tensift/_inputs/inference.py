@@ -73,6 +73,8 @@ def infer(values: object, name: str, may_round: bool = False) -> NDArray[Any]:
 
 def _remedy_for_objects(array: NDArray[Any], name: str) -> str:
     """A conversion is advised only once it has been tried on every item."""
+    if not array.ndim and hasattr(array[()], "toarray"):
+        return f"give {name}.toarray()"
     if not array.ndim and isinstance(array[()], abc.Set | abc.Iterator | abc.ValuesView):
         return f"give list({name})"
     items = array.astype(object)

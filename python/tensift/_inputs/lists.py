@@ -4,13 +4,14 @@ import collections
 import itertools
 import numbers
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from tensift._inputs.columns import column_array, library_of
+from tensift._inputs.columns import column_array, column_nulls, columns_of, library_of
 from tensift._inputs.times import TIME_CLASSES
+from tensift._types import Flags
 
 LIST_CLASSES = (list, tuple, collections.deque)
 _LITERAL_CLASSES = (*LIST_CLASSES, range, str, np.generic, *TIME_CLASSES, numbers.Number)
@@ -52,13 +53,31 @@ def without_arrow_scalar(value: Any) -> Any:
     return np.bytes_(value) if isinstance(value, bytes) else value
 
 
-def _with_columns_read(values: Any, name: str, is_tested: bool) -> Any:
+def columns_in(values: object) -> list[Any]:
+    """Return the columns of a frame, or of all the frames and columns in nested lists."""
+    leaves = leaves_of(values)
+    found = []
+    for leaf in leaves if any(map(library_of, set(map(type, leaves)))) else ():
+        if library_of(type(leaf)):
+            found += [leaf] if (columns := columns_of(leaf)) is None else columns_in(columns)
+    return found
+
+
+def _mapped(values: Any, of_column: Callable[[Any], Any], of_other: Callable[[Any], Any]) -> Any:
     if isinstance(values, LIST_CLASSES):
-        return [_with_columns_read(part, name, is_tested) for part in values]
-    return column_array(values, name, is_tested) if library_of(type(values)) else values
+        return [_mapped(part, of_column, of_other) for part in values]
+    return of_column(values) if library_of(type(values)) else of_other(values)
 
 
-def readable(values: Any, name: str, is_tested: bool = False) -> Any:
+def nulls_of(values: object, name: str) -> Flags:
+    """Mark the nulls of any columns among the values. With no column, the answer is one False."""
+    if not columns_in(values):
+        return np.zeros((), bool)
+    marks = _mapped(values, lambda c: column_nulls(c, name), lambda v: np.zeros(np.shape(v), bool))
+    return np.asarray(marks)
+
+
+def readable(values: Any, name: str, nulls_are_zero: bool = False, may_round: bool = False) -> Any:
     """Return values that NumPy will not misread: any column among them has become an array.
 
     NumPy would also read the values under a mask, and an Arrow string's bytes as numbers.
@@ -70,8 +89,9 @@ def readable(values: Any, name: str, is_tested: bool = False) -> Any:
         if issubclass(leaf_class, np.ndarray) and issubclass(leaf_class, np.ma.MaskedArray):
             verb = "is" if type(values) is leaf_class else "holds"
             raise TypeError(f"{name} {verb} a masked array; give its filled() or compressed() form")
-    has_columns = any(map(library_of, leaf_classes))
-    return _with_columns_read(values, name, is_tested) if has_columns else values
+    if not any(map(library_of, leaf_classes)):
+        return values
+    return _mapped(values, lambda c: column_array(c, name, nulls_are_zero, may_round), lambda v: v)
 
 
 def items_of(values: object, kinds: str = "biufcO") -> Iterator[Any]:

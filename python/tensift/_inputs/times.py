@@ -16,6 +16,11 @@ from tensift._types import Flags
 
 TIME_CLASSES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
 _DECIMAL_UNITS = ("s", "ms", "us", "ns", "ps", "fs", "as")
+# NumPy reads more: 20200101 as a year, and 01-02-03 as a day in the year 1.
+_ISO_DATE = re.compile(
+    r" *(?P<local>-?\d{4}(\d?-\d\d(-\d\d(?P<clock>[T ][\d:]+(\.(?P<decimals>\d*))?)?)?)?)"
+    r"(?(clock)(?P<zone>Z|[+-](?P<hours>\d\d):?(?P<minutes>\d\d)?)?)"
+)
 
 
 def _numpy_time(item: Any) -> Any:
@@ -43,25 +48,39 @@ def _numpy_times(leaves: Iterable[Any]) -> list[Any]:
     ]
 
 
-def parsed(value: Any, dtype: np.dtype[Any]) -> tuple[Any, bool]:
-    """Return text or None as a time of the type's kind, and whether that is exact.
+def iso_date(text: str | bytes) -> re.Match[str] | None:
+    return _ISO_DATE.fullmatch(text.decode("latin-1") if isinstance(text, bytes) else text)
 
-    NumPy takes the unit from the number of decimals, and wraps if the date is out of its range.
+
+def _parsed_local(text: str, decimals: str) -> tuple[Any, bool]:
+    """NumPy takes the unit from the number of decimals, and wraps if the date is out of its range.
+
     Such a date is rounded down to the finest unit that reaches it.
     """
-    if not isinstance(value, str | bytes | None):
-        return value, True
-    text = value.decode() if isinstance(value, bytes) else value
-    decimals = re.search(r"\.(\d+)", text or "") if dtype.kind == "M" else None
-    if not decimals:
-        return dtype.type(text), True
     make: Any = np.datetime64
-    seconds, needed = make(text, "s"), (len(decimals[1].rstrip("0")) + 2) // 3
+    if not decimals:
+        return make(text), True
+    seconds, needed = make(text, "s"), (len(decimals.rstrip("0")) + 2) // 3
     for place in range(needed, 0, -1):
         time = make(text, _DECIMAL_UNITS[place])
         if np.datetime_as_string(time, "s") == str(seconds):
             return time, place == needed
     return seconds, needed == 0
+
+
+def parsed(value: Any, dtype: np.dtype[Any]) -> tuple[Any, bool]:
+    """Return text or None as a time of the type's kind, and whether that is exact."""
+    if not isinstance(value, str | bytes | None):
+        return value, True
+    if value is None or dtype.kind == "m" or value.lower() in ("nat", b"nat"):
+        return dtype.type(value), True
+    if not (date := iso_date(value)):
+        raise ValueError(f"{value!r} is no date")
+    time, is_exact = _parsed_local(date["local"], date["decimals"])
+    if date["hours"]:
+        offset = np.timedelta64(60 * int(date["hours"]) + int(date["minutes"] or 0), "m")
+        time = time + offset if date["zone"].startswith("-") else time - offset
+    return time, is_exact
 
 
 def cast_time_array(times: NDArray[Any], dtype: np.dtype[Any]) -> tuple[NDArray[Any], Flags] | None:

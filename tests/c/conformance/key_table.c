@@ -107,6 +107,24 @@ TEST(examples_key_table_takes_48_bytes_a_key_and_seldom_grows) {
     CHECK_EQUAL(budget.live_blocks, 0);
 }
 
+TEST(examples_key_table_takes_a_type_that_casts_exactly) {
+    tsf_context *context = create_test_context(0);
+    const Array keys = parse_array("int64[2] 7 -1");
+    const Array narrow = parse_array("int8[4] 5 -1 5 -128");
+    const Array wide = parse_array("int64[4] 5 -1 5 -128");
+    ModelTable model = {0};
+    Placed x;
+    CHECK_OK(context, model_create(context, &model, &keys, NULL));
+    place(&x, &narrow, CONTIGUOUS, NULL);
+    CHECK_OK(context,
+             tsf_key_table_insert(context, model.table, &x.tensor, NULL, tsf_output_none()));
+    (void)model_add(&model, &wide, NULL);
+    model_check_keys(context, &model, NULL);
+    release_placed(&x);
+    tsf_key_table_destroy(context, model.table);
+    tsf_context_destroy(context);
+}
+
 static void check_refusal(const tsf_context *context, tsf_status status, tsf_status expected,
                           const char *words) {
     CHECK_STATUS(context, status, expected);
@@ -119,7 +137,7 @@ static void release_nothing(void *user, void *memory, tsf_device device, void *s
 
 TEST(examples_key_table_refusals) {
     tsf_context *context = create_test_context(0);
-    const Array arrays[] = {parse_array("int64[3,2] 1 2 3 4 1 2"), parse_array("int32[1,2] 5 6"),
+    const Array arrays[] = {parse_array("int64[3,2] 1 2 3 4 1 2"), parse_array("uint64[1,2] 5 6"),
                             parse_array("int64[3] 5 6 7"), parse_array("bool[2] 1 1")};
     Placed placed[COUNT_OF(arrays)];
     for (size_t i = 0; i < COUNT_OF(arrays); i++)

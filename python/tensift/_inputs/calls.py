@@ -1,0 +1,128 @@
+"""The rules for columns and lists that depend on more of a call than one argument.
+
+The extension sends a call here if one of its arrays is neither a plain array nor a list of numbers.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tensift import _core
+from tensift._inputs.columns import column_array, ordered_categories
+from tensift._inputs.lists import columns_in, nulls_of, readable
+from tensift._inputs.zones import common_zone
+
+Given = dict[str, Any]
+
+# The kinds of parameter whose values meet each other.
+_DATA_KINDS = ("DATA", "UPDATES", "KEYS", "PAD", "FILL")
+_MASK_KINDS = ("MASK", "MASK_VALUE")
+
+# Where order matters: to the data of these functions and reductions, and to a mask in these modes.
+_ORDERING = ("top_k", "sort", "argsort", "searchsorted", "min", "max")
+_ORDERING_MODES = ("lt", "le", "gt", "ge")
+_UNIQUE = ("unique", "unique_all", "unique_counts", "unique_inverse", "unique_values")
+
+
+def _of_kinds(given: Given, *kinds: str) -> Given:
+    return {name: given[name] for name in given if _core.parameter_kinds.get(name) in kinds}
+
+
+def _is_among(choice: object, choices: tuple[str, ...]) -> bool:
+    return isinstance(choice, str) and choice in choices
+
+
+def _has_own_order(values: object) -> bool:
+    """Whether it has ordered categories, whose order is not that of their values."""
+    for categories in map(ordered_categories, columns_in(values)):
+        array = np.empty(0) if categories is None else column_array(categories, "a category")
+        if not (array[:-1] < array[1:]).all():
+            return True
+    return False
+
+
+def _refuse_own_order(operands: Given) -> None:
+    for name in filter(lambda name: _has_own_order(operands[name]), operands):
+        raise TypeError(
+            f"{name} has ordered categories, whose order is not that of their values; drop its "
+            "nulls, and give the codes of these categories in place of all values"
+        )
+
+
+def _with_mask_tested(given: Given, nulls: NDArray[np.bool_]) -> Given:
+    """No value can stand for a null in every test, so the test is made here."""
+    test = {name: given[name] for name in ("mode", "value", "eps") if name in given}
+    mask, passes = readable(given["mask"], "mask", nulls_are_zero=True), np.zeros_like(nulls)
+    passes.flat[_core.kernels["cond_take"](mask, mask, **test)[1]] = True
+    return {name: given[name] for name in given.keys() - test.keys()} | {"mask": passes & ~nulls}
+
+
+def checked(function: str, given: Given) -> Given:
+    """Refuse what would be misread. Return the arguments, for any framework to run the call on."""
+    data, masks = _of_kinds(given, *_DATA_KINDS), _of_kinds(given, *_MASK_KINDS)
+    try:
+        common_zone(data)
+        common_zone(masks)
+        if function in _ORDERING or _is_among(given.get("reduce"), _ORDERING):
+            _refuse_own_order(data)
+        if _is_among(given.get("mode"), _ORDERING_MODES):
+            _refuse_own_order(masks)
+        for name, indices in _of_kinds(given, "INDICES").items():
+            if nulls_of(indices, name).any():
+                raise ValueError(f"{name} has nulls; leave those rows out of every argument")
+        nulls = nulls_of(given["mask"] if function == "cond_take" else None, "mask")
+    except (TypeError, ValueError) as error:
+        error.args = (f"{function}: {error}",)
+        raise
+    return _with_mask_tested(given, nulls) if nulls.any() else given
+
+
+def _run(function: str, **given: Any) -> Any:
+    return _core.kernels[function](**given)
+
+
+def _with_values(results: Any, change: Callable[[Any], Any]) -> Any:
+    """Change the first result of a `unique`."""
+    if not isinstance(results, tuple):
+        return change(results)
+    return getattr(results, "_make", tuple)([change(results[0]), *results[1:]])
+
+
+def _ranked(values: Any, categories: Any, fill: object) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return each value's rank, from 1, or NaN; and the value of each rank, with padding for 0."""
+    keys = _run("unique", x=values)
+    if categories is not None:  # as an unsigned number, a null's -1 comes last
+        keys = keys[np.argsort(_run("index_of", x=keys, keys=categories).astype(np.uint64))]
+    places = _run("index_of", x=values, keys=keys)
+    padding = _run("unique", x=keys[:0], size=1, fill=fill)[0]
+    return np.where(places < 0, np.nan, places + 1), np.concatenate([padding, keys])
+
+
+def _unique_by_ranks(function: str, given: Given, parts: list[tuple[Any, Any]]) -> Any:
+    """`parts` has the values and categories of `x`, or of each column if rows are deduped."""
+    ranks, keys = zip(*(_ranked(*part, given.get("fill")) for part in parts), strict=True)
+    options = {name: given[name] for name in given.keys() - {"x", "fill"}}
+
+    def values_of(found: NDArray[Any]) -> NDArray[Any]:
+        found = np.nan_to_num(found, nan=-1).astype(np.int64)
+        if len(keys) == 1:
+            return np.asarray(keys[0][found])
+        return np.stack([own[column] for own, column in zip(keys, found.T, strict=True)], 1)
+
+    x = ranks[0] if len(ranks) == 1 else np.stack(ranks, 1)
+    return _with_values(_run(function, x=x, **options), values_of)
+
+
+def call(function: str, given: Given) -> Any:
+    """Run a checked call that no framework has asked for."""
+    x = given.get("x")
+    if function in _UNIQUE and given.get("order", "sorted") == "sorted" and _has_own_order(x):
+        orders = list(map(ordered_categories, columns_in(x)))
+        if all(order is not None and order.equals(orders[0]) for order in orders):
+            return _unique_by_ranks(function, given, [(x, orders[0])])
+        if given.get("axis") in (0, -2) and not isinstance(x, list | tuple):
+            columns = zip(column_array(x, "x").T, orders, strict=True)
+            return _unique_by_ranks(function, given, list(columns))
+    return _run(function, **given)
