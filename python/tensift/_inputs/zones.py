@@ -18,7 +18,7 @@ _KINDS = {True: "times with a zone", False: "times without a zone"}
 def _zones_of_leaves(leaves: list[Any], with_text: bool) -> set[bool | None]:
     zones: set[bool | None] = set()
     for leaf_class in set(map(type, leaves)):
-        items = (leaf for leaf in leaves if type(leaf) is leaf_class)
+        items: Any = (leaf for leaf in leaves if type(leaf) is leaf_class)
         if issubclass(leaf_class, datetime.date):
             dates = (item for item in items if item == item)
             zones |= {getattr(date, "tzinfo", None) is not None for date in dates}
