@@ -143,16 +143,16 @@ static void clear_made_nans(Combiner combiner, char *cells, int count) {
     }
 }
 
+enum { CELLS = 4 };
+
 /* Up to a block of elements, as rows that go to a few cells. */
 typedef struct DrawnTerms {
     Terms terms;
     Cells cells;
     int64_t picks[BLOCK];
     int64_t ids[BLOCK];
-    int64_t lengths[BLOCK];
+    int64_t bounds[CELLS + 1];
 } DrawnTerms;
-
-enum { CELLS = 4 };
 
 static void note_block(void *trial, int64_t id) {
     ((Trial *)trial)->returned = ((Trial *)trial)->returned % 1000003 * CELLS + id + 1;
@@ -163,16 +163,12 @@ static void draw_terms(Trial *trial, int64_t length, bool has_runs, DrawnTerms *
     const int count = (int)(trial->count / length);
     const uint64_t knob = trial->knobs[1] >> 32;
     int64_t *counts = (int64_t *)(trial->out + sizeof trial->out) - CELLS - 1;
-    int runs = 0;
-    for (int i = 0, begin = 0; i < count; i++) {
+    for (int i = 0; i < count; i++) {
         drawn->picks[i] = trial->count - (i + 1) * length;
-        drawn->ids[runs] = (int64_t)(trial->keys[i] % CELLS);
-        drawn->lengths[runs] = i + 1 - begin;
-        if (!has_runs || i + 1 == count || trial->keys[i] != trial->keys[i + 1]) {
-            runs++;
-            begin = i + 1;
-        }
+        drawn->ids[i] = (int64_t)(trial->keys[knob & 32 ? i / 50 : i] % CELLS);
     }
+    for (int i = 0; i <= CELLS; i++)
+        drawn->bounds[i] = count * (knob & 32 ? i / 2 * 2 : i) / CELLS;
     memset(counts, 0, CELLS * sizeof *counts);
     drawn->terms = (Terms){.rows = {trial->x, drawn->picks, trial->element.width},
                            .last_row = knob & 1 ? TRUSTED : (uint64_t)trial->count * 7 / 8,
@@ -183,11 +179,11 @@ static void draw_terms(Trial *trial, int64_t length, bool has_runs, DrawnTerms *
                            .step = length,
                            .ids = drawn->ids,
                            .last_id = knob % 7 == 0 ? CELLS - 2 : TRUSTED,
-                           .reach = knob & 4 ? runs : 0,
+                           .reach = knob & 4 ? count : 0,
                            .kept = counts,
-                           .lengths = has_runs && runs > 0 ? drawn->lengths : NULL,
-                           .runs = runs,
-                           .resumed = knob & 8 ? runs : runs / 2,
+                           .bounds = has_runs ? drawn->bounds : NULL,
+                           .runs = CELLS,
+                           .resumed = knob & 8 ? CELLS : CELLS / 2,
                            .places = knob & 16 && !has_runs ? (uint8_t *)(counts + CELLS) : NULL,
                            .end_block = note_block,
                            .owner = trial};

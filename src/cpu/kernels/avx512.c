@@ -102,7 +102,7 @@ static Folded avx512_fold(Combiner combiner, const Terms *terms, const Cells *ce
     const Choice choose = float_choice(combiner, terms, cells);
     /* Long rows that do not come in runs are bound by memory, and wider vectors only straddle more
      * cache lines. */
-    const bool is_long = !cells->lengths && head_bytes(combiner, terms) > ROW_HEAD_BYTES;
+    const bool is_long = !cells->bounds && head_bytes(combiner, terms) > ROW_HEAD_BYTES;
     return choose && !is_long && head_bytes(combiner, terms) >= TIER_BYTES
                ? fold_floats(choose, combiner, *terms, cells)
                : tsf_kernels_up_to(ISA_SIMD)->fold(combiner, terms, cells);
@@ -117,5 +117,6 @@ void tsf_kernels_avx512(Kernels *kernels) {
     kernels->key_ranges = portable_key_ranges;
     kernels->fold = avx512_fold;
     kernels->read_indices = portable_read_indices;
+    kernels->take_means = portable_take_means;
     kernels->dot_rows = portable_dot_rows;
 }

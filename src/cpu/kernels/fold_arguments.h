@@ -5,14 +5,11 @@
 #include "core/reduction.h"
 
 enum {
-    SHORT_SLICE = 4,
-    CELLS_AHEAD_BYTES = 1 << 12,
-    NEAR_CELLS = 1 << 16,
     /* Once a cell gets this many terms, few of them are a new minimum or maximum. */
     SETTLING_TERMS = 64,
     /* The most terms that `fold` takes without picks, and how far it may then prefetch. */
     UNPICKED_TERMS = 4096,
-    IN_TURN = UNPICKED_TERMS + 64
+    IN_TURN = UNPICKED_TERMS + 128
 };
 
 /* 0, 1, 2 and so on. The scalar tier fills it. */
@@ -58,7 +55,7 @@ typedef struct Terms {
 typedef struct Cells {
     char *data;
     int64_t step;
-    const int64_t *ids; /* the cell of each term, or of each run */
+    const int64_t *ids; /* the cell of each term, unless there are `bounds` */
     uint64_t last_id;   /* the kernel stops at a term whose id is past it */
     int64_t reach;      /* the cells of so many terms may be prefetched; for runs, any if not 0 */
     bool is_settled;    /* cells get SETTLING_TERMS each, so a new min or max is rare */
@@ -69,9 +66,11 @@ typedef struct Cells {
     char *winners;
     int winner_width; /* 8, or 4 if the terms are 4-byte floats */
 
-    /* Optional, and not for overwriting: the terms come in runs of these lengths, none 0, whose ids
-     * are not checked. All but the first `resumed` runs start from the identity. */
-    const int64_t *lengths;
+    /* Optional, and not for overwriting: cell i takes the run of terms from bounds[i] to
+     * bounds[i + 1], where the first term is at terms.first. The outer bounds may lie beyond the
+     * terms. All but the first `resumed` runs start from the identity, or from 0 if they are empty.
+     */
+    const int64_t *bounds;
     int64_t runs;
     int64_t resumed;
 
@@ -103,22 +102,8 @@ TSF_INLINE bool compares(Operation operation) {
     return operation == OPERATION_MIN || operation == OPERATION_MAX;
 }
 
-/* Whether rows of up to SHORT_SLICE elements that lie end to end have loops of their own. */
-TSF_INLINE bool takes_short_rows(Combiner combiner) {
-    return combiner.operation == OPERATION_OVERWRITE ||
-           (combiner.operation == OPERATION_ADD && is_wide_float(combiner.element));
-}
-
 TSF_INLINE const char *row_at(RowList rows, int64_t i) {
     return rows.data + rows.picks[i] * rows.step;
-}
-
-static inline bool are_near(int64_t bytes) {
-    return bytes <= 1 << 18;
-}
-
-static inline bool is_past_cache(int64_t bytes) {
-    return bytes > 4 << 20;
 }
 
 #endif

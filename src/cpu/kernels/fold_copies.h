@@ -41,7 +41,9 @@ typedef struct Form {
  * WINNERS and LANES; a shape that the type can never have is not compiled. */
 #define IS(operation) ((int)OPERATION == OPERATION_##operation)
 #define IS_SINGLE (LANES == 1 && form.bare == 1)
-#define IS_SHORT(n) (IS(ADD) && WIDTH > 2 && LANES <= (n) && !form.is_weighted && form.bare == (n))
+#define SHORT(X, T, n)                                                                             \
+    X(T, short_##n, IS(ADD) && WIDTH > 2 && LANES <= (n) && !form.is_weighted && form.bare == (n), \
+      BY_ID, .bare_length = (n), .vectors = ((n) - 1) / LANES_OF T + 1, .is_unweighted = true)
 #define MOST_HELD (LANES == 1 ? 3 : IS(ADD) ? LONG_STRIP : SHORT_STRIP)
 #define HAS_STRIP(n) (form.in_runs && form.vectors == (n) && (n) <= MOST_HELD)
 #define UNWEIGHTED(X, T, n)                                                                        \
@@ -63,11 +65,10 @@ typedef struct Form {
     UNWEIGHTED(X, T, 1) UNWEIGHTED(X, T, 2) UNWEIGHTED(X, T, 4) UNWEIGHTED(X, T, 8)                \
     RUNS_OF(X, T, 1) RUNS_OF(X, T, 2) RUNS_OF(X, T, 3) RUNS_OF(X, T, 4)                            \
     RUNS_OF(X, T, 5) RUNS_OF(X, T, 6) RUNS_OF(X, T, 7) RUNS_OF(X, T, 8)                            \
-    COUNTED(X, T, weighted, IS(ADD) && IS_SINGLE && form.is_weighted, .bare_length = 1)            \
-    COUNTED(X, T, singles, IS_SINGLE, .bare_length = 1, .is_unweighted = true)                     \
-    X(T, pairs, IS_SHORT(2), BY_ID, .bare_length = 2, .is_unweighted = true)                       \
-    X(T, triples, IS_SHORT(3), BY_ID, .bare_length = 3, .is_unweighted = true)                     \
-    X(T, quads, LANES == 4 && IS_SHORT(4), BY_ID, .bare_length = 4, .is_unweighted = true)         \
+    COUNTED(X, T, weighted, IS(ADD) && IS_SINGLE && form.is_weighted,                              \
+            .bare_length = 1, .vectors = 1)                                                        \
+    COUNTED(X, T, singles, IS_SINGLE, .bare_length = 1, .vectors = 1, .is_unweighted = true)       \
+    SHORT(X, T, 2) SHORT(X, T, 3) SHORT(X, T, 4)                                                   \
     X(T, heads, IS(ADD) && form.has_heads, BY_ID, .has_heads = true)                               \
     X(T, rows_1, form.vectors == 1, BY_ID, .vectors = 1)                                           \
     X(T, rows_2, LANES > 1 && form.vectors == 2, BY_ID, .vectors = 2)                              \
@@ -83,12 +84,12 @@ typedef struct Form {
     COUNTED(X, T, settled, (IS(MIN) || IS(MAX)) && IS_BARE(1) && form.is_settled,                  \
             .bare_length = 1, .is_settled = true)                                                  \
     COUNTED(X, T, singles, IS_BARE(1), .bare_length = 1)                                           \
-    X(T, pairs, IS(OVERWRITE) && IS_BARE(2), BY_ID, .bare_length = 2)                              \
-    X(T, triples, IS(OVERWRITE) && IS_BARE(3), BY_ID, .bare_length = 3)                            \
-    X(T, quads, IS(OVERWRITE) && IS_BARE(4), BY_ID, .bare_length = 4)                              \
+    X(T, pairs, (IS(OVERWRITE) || IS(ADD)) && IS_BARE(2), BY_ID, .bare_length = 2)                 \
+    X(T, triples, (IS(OVERWRITE) || IS(ADD)) && IS_BARE(3), BY_ID, .bare_length = 3)               \
+    X(T, quads, (IS(OVERWRITE) || IS(ADD)) && IS_BARE(4), BY_ID, .bare_length = 4)                 \
     X(T, rows, true, BY_ID, .bare_length = 0)
 
-#define STRIP(loop) fold_strip(loop, *terms, cells, *strip)
+#define STRIP(loop) fold_strip(loop, *terms, *cells, *strip)
 #define BY_ID(loop) ((void)strip, fold_by_id(loop, *terms, *cells))
 #define RUNS(loop) ((void)strip, fold_runs(loop, *terms, *cells))
 
@@ -96,6 +97,7 @@ typedef struct Form {
  * that name, which chooses among them. T is, in brackets, that name and the type's part of a Loop. */
 #define NAME_OF(name, ...) name
 #define FIELDS_OF(name, ...) __VA_ARGS__
+#define LANES_OF(name, op, kind, width, winners, lanes) (lanes)
 #define JOINED(a, b) JOINED_AS_IS(a, b)
 #define JOINED_AS_IS(a, b) a##_##b
 #define DEFINE_COPY(T, shape, condition, run, ...)                                                 \

@@ -10,9 +10,10 @@ static inline int64_t head_bytes(Combiner combiner, const Terms *terms) {
 }
 
 static inline Form form_of(const Terms *terms, const Cells *cells, int width) {
-    const bool is_bare = !terms->rows.picks && terms->rows.step == terms->length * width;
+    const bool is_bare = !terms->rows.picks && terms->rows.step == terms->length * width &&
+                         (terms->length > 1 || cells->step == 1);
     return (Form){.bare = is_bare ? terms->length : 0,
-                  .in_runs = cells->lengths != NULL,
+                  .in_runs = cells->bounds != NULL,
                   .is_weighted = terms->weights.values != NULL,
                   .has_heads = terms->weights.heads > 1,
                   .has_places = cells->places != NULL,
@@ -166,7 +167,7 @@ static inline Folded portable_fold(Combiner combiner, const Terms *terms, const 
         return choose(form_of(terms, cells, combiner.element.width))(&picked, cells, NULL);
     const Loop loop = {combiner.operation == OPERATION_MIN ? OPERATION_MIN : OPERATION_MAX,
                        combiner.element, .has_winners = true};
-    return cells->lengths ? fold_runs(loop, picked, *cells) : fold_by_id(loop, picked, *cells);
+    return cells->bounds ? fold_runs(loop, picked, *cells) : fold_by_id(loop, picked, *cells);
 }
 
 #endif

@@ -58,9 +58,9 @@ TSF_INLINE void store_lanes(Loop loop, char *row, int64_t column, Floats vector)
         store_floats(row + column * cell_width(loop), vector);
 }
 
-TSF_INLINE Lanes fresh_cell(Loop loop) {
+TSF_INLINE Lanes fresh_cell(Loop loop, bool is_empty) {
     const Element element = weighted_element(loop.element);
-    return (Lanes){repeated(element.width, identity_bits(loop.operation, element)),
+    return (Lanes){repeated(element.width, is_empty ? 0 : identity_bits(loop.operation, element)),
                    repeated(element.width, UINT64_MAX)};
 }
 

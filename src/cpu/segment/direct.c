@@ -1,174 +1,221 @@
-/* Folds terms in the order in which they come, which saves grouping them. Each worker owns some
- * ranges of the segments. */
+/* Folds terms in the order in which they come, into a tally of every segment, which saves grouping
+ * them. Each worker owns some ranges of the segments.
+ *
+ * For a sum in blocks, a byte counts the places in each segment's last block. Only a segment that
+ * fills a block gets a slot, where its full blocks are counted and their sums are totalled. For
+ * other reductions, the byte only tells whether the segment has a term. */
 #include "cpu/gather/slices.h"
-#include "cpu/prefetch.h"
-#include "cpu/segment/id_tally.h"
+#include "cpu/segment/fold.h"
 
 enum {
     /* Wider rows are faster grouped: each result is then written once, and grouping costs little
      * beside the rows. */
     WIDEST_ROW_BYTES = 512,
     WIDEST_WINNERS = 16,
-    FEW_WORKERS = 3,
     PARTITIONING_WORKERS = 4,
     BUCKETS_PER_WORKER = 8
 };
 
 typedef struct Direct {
     Fold *fold;
-    IdTally tally;
-    const IdSource *ids;
-    IdRanges ranges;
-    IdBuckets buckets;
+    Tally all;       /* `kept` is only there if terms may be skipped, and adds to the places */
+    uint8_t *places; /* [segments]; null if the fold keeps empty segments */
+    uint32_t *slots; /* [segments]: 0 for none */
+    int64_t *blocks; /* [slots] */
+    double *totals;  /* [slots, columns] */
+    atomic_int slots_used;
 } Direct;
 
-bool tsf_prefers_direct(const Call *call, const Fold *fold) {
-    const FoldStrategy forced = call->tuning->fold;
-    if (forced == FOLD_GROUPED || fold->columns > TALLY_COLUMNS || fold->segments >> MAX_ID_BITS ||
-        slot_count(fold) > INT32_MAX || tsf_id_tally_scratch(fold) > fold->scratch)
-        return false;
-    const int64_t row_bytes = fold->columns * fold->combiner.element.width;
-    /* A tally that is mostly left empty would be written twice, and far apart. */
-    const bool is_sparse = fold->segments > fold->terms && row_bytes >= CACHE_LINE_BYTES;
-    return forced == FOLD_DIRECT || (row_bytes <= WIDEST_ROW_BYTES && !is_sparse &&
-                                     (!fold->has_winners || fold->columns <= WIDEST_WINNERS));
+static int64_t row_bytes(const Fold *fold) {
+    return fold->columns * fold->combiner.element.width;
 }
 
-/* Reads a batch's ids, and adds the terms whose ids are this worker's. Returns whether those ids
- * come in runs. */
-static bool add_own(const Direct *direct, Owned *owned, TermBatch batch) {
-    Fold *fold = direct->fold;
-    const IdSource *source = direct->ids;
-    const Tally *tally = &owned->tally;
-    int64_t ids[TERM_BATCH];
-    int64_t numbers[TERM_BATCH];
-    const bool any_outside = source->read(source, batch.first, (int)batch.count, ids);
-    if (source->in_place && batch.first + 2 * batch.count <= source->count)
-        prefetch_lines((const char *)(source->in_place + batch.first + batch.count),
-                       batch.count * (int64_t)sizeof *ids);
-    if (any_outside && !fold->skips)
-        fold->has_dropped = true;
-    if (any_outside || tally->segments < fold->segments) {
-        uint16_t places[TERM_BATCH + POSITION_SLACK];
-        batch.count = tsf_keep_range(fold->kernels, ids, (int)batch.count, tally->first,
-                                     tally->first + tally->segments, tally->first, places);
-        fold->kernels->widen(places, (int)batch.count, (uint64_t)batch.first, (char *)numbers,
-                             sizeof(int64_t));
-        batch.numbers = numbers;
+/* One for each segment that can fill a block. A scatter's base takes one of the block's places. */
+static int64_t slot_count(const Fold *fold) {
+    return fold->in_blocks ? 2 + min_i64(fold->segments, fold->terms / (SUM_BLOCK - 1)) : 0;
+}
+
+static int first_place(const Fold *fold) {
+    return fold->in_blocks && fold->read_base;
+}
+
+static int64_t tally_scratch(const Fold *fold) {
+    return tsf_scratch_size(fold->segments, 1 + 4 * fold->in_blocks) +
+           tsf_scratch_size(slot_count(fold), (1 + fold->columns) * 8) +
+           (may_skip_terms(fold) ? tsf_scratch_size(fold->segments, sizeof(int64_t)) : 0) +
+           (tallies_in_result(fold) ? 0 : tsf_scratch_size(fold->segments, row_bytes(fold))) +
+           (fold->has_winners ? tsf_scratch_size(fold->segments, fold->columns * fold->winner_width)
+                              : 0);
+}
+
+static tsf_status take_tally(Call *call, Direct *direct) {
+    const Fold *fold = direct->fold;
+    const int64_t segments = fold->segments;
+    Tally *all = &direct->all;
+    if (fold->in_blocks) {
+        TRY_TAKE(call, direct->slots, segments, sizeof(uint32_t) + 1);
+        TRY_TAKE(call, direct->blocks, slot_count(fold), (1 + fold->columns) * 8);
+        direct->places = (uint8_t *)(direct->slots + segments);
+        direct->totals = (double *)(direct->blocks + slot_count(fold));
+    } else if (!fold->keeps_empty) {
+        TRY_TAKE(call, direct->places, segments, 1);
     }
-    const bool has_runs = is_float(fold->element) && tsf_has_runs(ids, batch.count);
-    if (has_runs)
-        tsf_add_by_runs(owned, batch, ids);
+    if (may_skip_terms(fold))
+        TRY_TAKE(call, all->kept, segments, sizeof(int64_t));
+    if (tallies_in_result(fold))
+        all->terms = fold->result->view.data;
     else
-        (void)tsf_add_by_id(owned, batch, ids, batch.count);
-    return has_runs;
+        TRY_TAKE(call, all->terms, segments, row_bytes(fold));
+    return fold->has_winners
+               ? take_column(call, segments * fold->columns, fold->winner_width, &all->winners)
+               : TSF_OK;
 }
 
-/* A worker that owns every segment lets the kernel read the ids in place, except in a batch that
- * has a bad id, or while the ids come in runs. */
-static void tally_range(void *job, Step range) {
+static void end_block(void *job, int64_t id) {
     Direct *direct = job;
     const Fold *fold = direct->fold;
-    const int64_t first = direct->ranges.starts[range.index];
-    const int64_t count = direct->ranges.starts[range.index + 1] - first;
-    if (count == 0)
+    const Element element = fold->combiner.element;
+    const int columns = direct->all.columns;
+    if (!fold->in_blocks) {
+        direct->places[id] = 1;
         return;
-    Owned owned = tsf_id_tally_start(&direct->tally, first, count);
-    const int64_t *ids = count == fold->segments ? direct->ids->in_place : NULL;
-    const int64_t limit = tsf_batch_limit(fold, &owned.tally, false);
-    const int64_t listed_limit = tsf_batch_limit(fold, &owned.tally, true);
-    bool has_runs = false;
-    for (int64_t done = 0; done < fold->terms;) {
-        TermBatch batch = {done, min_i64(fold->terms - done, limit), NULL};
-        if (ids && !has_runs &&
-            !(is_float(fold->element) && tsf_has_runs(ids + done, batch.count))) {
-            done += tsf_add_by_id(&owned, batch, ids + done, fold->terms - done);
-            if (done == batch.first + batch.count)
-                continue;
-        }
-        batch = (TermBatch){done, min_i64(fold->terms - done, listed_limit), NULL};
-        has_runs = add_own(direct, &owned, batch);
-        done += batch.count;
     }
+    int64_t slot = direct->slots[id];
+    if (slot == 0) {
+        /* Slots run out only if another thread changes the ids. */
+        slot = min_i64(++direct->slots_used, slot_count(fold) - 1);
+        direct->slots[id] = (uint32_t)slot;
+        direct->blocks[slot] = 0;
+        for (int c = 0; c < columns; c++)
+            direct->totals[slot * columns + c] = EMPTY_TOTAL;
+    }
+    direct->blocks[slot]++;
+    tsf_add_block(fold, direct->all.terms + id * columns * element.width, columns,
+                  direct->totals + slot * columns);
 }
 
-static void add_bucket(const Direct *direct, Owned *owned, int64_t bucket) {
-    const Partition *partition = &direct->buckets.partition;
-    const int64_t *words = (const int64_t *)partition->words;
-    const int64_t limit = tsf_batch_limit(direct->fold, &owned->tally, true);
-    int64_t ids[TERM_BATCH];
-    int64_t numbers[TERM_BATCH];
-    int64_t count = 0;
-    for (int64_t chunk = 0; chunk < partition->chunks; chunk++) {
-        prefetch_run(partition, chunk + RUNS_AHEAD, bucket, words, sizeof *words);
-        for (Run run = partition_run(partition, chunk, bucket); run.begin < run.end;) {
-            const int64_t stop = min_i64(run.end, run.begin + limit - count);
-            for (; run.begin < stop; run.begin++, count++) {
-                ids[count] = (words[run.begin] >> CHUNK_BITS) - owned->tally.first;
-                numbers[count] = chunk * CHUNK + (words[run.begin] & (CHUNK - 1));
-            }
-            if (count == limit)
-                count -= tsf_add_by_id(owned, (TermBatch){0, count, numbers}, ids, count);
-        }
-    }
-    (void)tsf_add_by_id(owned, (TermBatch){0, count, numbers}, ids, count);
-}
-
-static void tally_bucket(void *job, Step bucket) {
+static int64_t add_batch(void *job, Batch batch) {
     Direct *direct = job;
-    const Partition *partition = &direct->buckets.partition;
-    if (bucket.index == direct->buckets.count) {
-        for (int64_t chunk = 0; chunk < partition->chunks; chunk++) {
-            const Run run = partition_run(partition, chunk, bucket.index);
-            if (run.begin < run.end)
-                direct->fold->has_dropped = true;
-        }
-        return;
+    return tsf_tally_add_by_id(direct->fold, &direct->all, batch,
+                               (Cells){.step = direct->all.columns,
+                                       .kept = direct->fold->in_blocks ? direct->all.kept : NULL,
+                                       .places = direct->places,
+                                       .end_block = end_block,
+                                       .owner = direct});
+}
+
+static void tally_share(void *job, Share share) {
+    Direct *direct = job;
+    const Fold *fold = direct->fold;
+    const Tally part = tsf_tally_part(fold, &direct->all, share.low, share.high - share.low);
+    tsf_tally_start(fold, &part);
+    if (direct->places)
+        memset(direct->places + share.low, first_place(fold), (size_t)part.segments);
+    if (direct->slots)
+        memset(direct->slots + share.low, 0, (size_t)part.segments * sizeof *direct->slots);
+    if (part.kept)
+        memset(part.kept, 0, (size_t)part.segments * sizeof *part.kept);
+    tsf_visit_share(fold->kernels, share, add_batch, direct);
+}
+
+/* Returns the totals of a segment that has a slot, including its last block. A segment of exactly
+ * one full block is not a long sum, so that block's sums go back into the tally. */
+static double *last_totals(const Direct *direct, int64_t segment) {
+    const Fold *fold = direct->fold;
+    const Element element = fold->combiner.element;
+    const int64_t slot = direct->slots[segment];
+    double *totals = direct->totals + slot * fold->columns;
+    char *sums = direct->all.terms + segment * row_bytes(fold);
+    tsf_add_block(fold, sums, direct->all.columns, totals);
+    if (direct->blocks[slot] > 1 || direct->places[segment] > 0)
+        return totals;
+    for (int64_t c = 0; c < fold->columns; c++)
+        store_bits(sums + c * element.width, element.width,
+                   long_sum_bits(TSF_REDUCE_ADD, element, totals[c], SUM_BLOCK));
+    return NULL;
+}
+
+/* Lists the long sums of a window, and adds their full blocks to its `kept`. */
+static int list_long_sums(const Direct *direct, const Tally *window, LongSum *longs) {
+    const Kernels *kernels = direct->fold->kernels;
+    const uint32_t *slots = direct->slots + window->first;
+    uint64_t bits[WINDOW_SEGMENTS / 64];
+    uint16_t slotted[WINDOW_SEGMENTS + POSITION_SLACK];
+    const int found =
+        kernels->test((const char *)slots, sizeof *slots, (int)window->segments, &IS_NONZERO, bits);
+    kernels->positions(bits, (int)divide_up(window->segments, 64), found, slotted);
+    int count = 0;
+    for (int i = 0; i < found; i++) {
+        window->kept[slotted[i]] += direct->blocks[slots[slotted[i]]] * SUM_BLOCK;
+        longs[count] = (LongSum){slotted[i], last_totals(direct, window->first + slotted[i])};
+        count += longs[count].totals != NULL;
     }
-    const int64_t length = INT64_C(1) << direct->buckets.bits;
-    const int64_t first = bucket.index * length;
-    Owned owned =
-        tsf_id_tally_start(&direct->tally, first, min_i64(length, direct->fold->segments - first));
-    add_bucket(direct, &owned, bucket.index);
+    return count;
+}
+
+static void finish_window(void *job, Step step) {
+    const Direct *direct = job;
+    const Fold *fold = direct->fold;
+    const uint8_t *places = direct->places;
+    const int base_places = first_place(fold);
+    Tally window = tsf_tally_part(fold, &direct->all, step.begin, step.count);
+    int64_t kept[WINDOW_SEGMENTS];
+    LongSum longs[WINDOW_SEGMENTS];
+    for (int i = 0; i < step.count; i++)
+        kept[i] = places ? places[step.begin + i] - base_places : 1;
+    for (int i = 0; window.kept && i < step.count; i++)
+        kept[i] += window.kept[i];
+    window.kept = kept;
+    tsf_tally_finish(fold, &window, longs,
+                     direct->slots ? list_long_sums(direct, &window, longs) : 0);
+}
+
+bool tsf_prefers_direct(const Call *call, const Fold *fold, const IdSource *ids) {
+    const FoldStrategy forced = call->tuning->fold;
+    if (forced == FOLD_GROUPED || fold->columns > TALLY_COLUMNS || fold->segments >> MAX_ID_BITS ||
+        slot_count(fold) > INT32_MAX || tally_scratch(fold) > fold->scratch)
+        return false;
+    if (forced == FOLD_DIRECT || row_bytes(fold) < CACHE_LINE_BYTES)
+        return true;
+    /* A tally that is mostly left empty would be written twice, and far apart. */
+    if (row_bytes(fold) > WIDEST_ROW_BYTES || fold->segments > fold->terms ||
+        (fold->has_winners && fold->columns > WIDEST_WINNERS))
+        return false;
+    /* Ranges cannot split a hub. And a worker that skips others' rows, where those lie in order,
+     * still has them fetched by the hardware. A scatter, which has no result here, would have to
+     * sort instead. */
+    return !fold->result || tsf_fold_workers(call, fold, fold->terms) == 1 ||
+           ((fold->rows->has_indices || row_bytes(fold) < 2 * CACHE_LINE_BYTES) &&
+            !tsf_crowding(ids, 1).has_hub);
 }
 
 /* With many workers and narrow terms, partitioning the ids is cheaper than each worker scanning
  * them all. */
 static bool partitions(const Call *call, const Fold *fold, int workers) {
-    const int64_t row_bytes = fold->columns * fold->combiner.element.width;
-    return workers > PARTITIONING_WORKERS + row_bytes / 4 && fold->terms > 0 &&
-           tsf_id_tally_scratch(fold) + tsf_partition_ids_scratch(call, fold->terms) <=
-               fold->scratch;
+    return workers > PARTITIONING_WORKERS + row_bytes(fold) / 4 && fold->terms > 0 &&
+           tally_scratch(fold) + tsf_partition_ids_scratch(call, fold->terms) <= fold->scratch;
 }
 
-/* One worker adds short, contiguous rows faster than a few workers can each pick out their own. */
-static int range_count(const Call *call, const Fold *fold, const IdSource *ids, int workers) {
-    const int64_t row_bytes = fold->columns * fold->combiner.element.width;
-    const int64_t bytes = fold->segments * row_bytes;
-    const bool is_bare = ids->in_place && !fold->rows->has_indices && row_bytes <= VECTOR_BYTES;
-    if (is_bare && workers <= FEW_WORKERS && bytes <= DISTANT_BYTES && !call->tuning->eager_threads)
-        return 1;
-    return tsf_range_count(call, workers, row_bytes, bytes);
-}
-
-tsf_status tsf_fold_directly(Call *call, Fold *fold, const IdSource *ids,
+tsf_status tsf_fold_directly(Call *call, Fold *fold, IdSource *ids,
                              tsf_status (*check)(Call *call, const Fold *fold)) {
     const int workers = tsf_fold_workers(call, fold, fold->terms + fold->segments);
-    Direct direct;
-    direct.fold = fold;
-    direct.ids = ids;
-    TSF_TRY(tsf_id_tally_take(call, fold, &direct.tally));
+    const int columns = (int)fold->columns;
+    Direct direct = {fold, .all = {.segments = fold->segments, .columns = columns}};
+    TSF_TRY(take_tally(call, &direct));
     if (partitions(call, fold, workers)) {
-        TSF_TRY(
-            tsf_partition_ids(call, ids, (int64_t)workers * BUCKETS_PER_WORKER, &direct.buckets));
-        tsf_for_each(call, workers, direct.buckets.count + 1, 1, tally_bucket, &direct);
+        IdBuckets buckets;
+        ids->rows = NULL; /* the scratch has no room for them */
+        TSF_TRY(tsf_partition_ids(call, ids, (int64_t)workers * BUCKETS_PER_WORKER, &buckets));
+        tsf_share_buckets(call, workers, &buckets, tally_share, &direct);
     } else {
-        const int ranges = range_count(call, fold, ids, workers);
-        tsf_cut_ranges(fold->kernels, ids, fold->segments / 4 + 1, ranges, &direct.ranges);
-        tsf_for_each(call, ranges, ranges, 1, tally_range, &direct);
+        tsf_share_ranges(
+            call, ids,
+            tsf_range_count(call, workers, row_bytes(fold), fold->segments * row_bytes(fold)),
+            fold->segments / 4 + 1, tally_share, &direct);
     }
-    if (fold->has_dropped)
+    if (fold->has_dropped || ids->met_outside)
         TSF_TRY(check(call, fold));
-    tsf_id_tally_finish(call, &direct.tally);
+    tsf_for_each(call, tsf_workers(call, fold->segments * (columns + 4), LIGHT_ITEM_GRAIN),
+                 fold->segments, (int)window_segments(columns), finish_window, &direct);
     return TSF_OK;
 }

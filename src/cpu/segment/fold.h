@@ -1,5 +1,4 @@
-/* Reducing terms by segment, for segment_reduce and for the scatters whose cells cannot hold a
- * partial result.
+/* Reducing terms by segment. Most scatters use only terms.c, with their target as the tally.
  *
  *   grouped.c or direct.c   choose the terms, and a tally for them
  *   terms.c                 hands the terms to the kernel, where they lie if it can
@@ -11,7 +10,6 @@
 #include "cpu/segment/ranges.h"
 
 enum {
-    TERM_BATCH = 1024,
     /* The most columns in a tally. */
     TALLY_COLUMNS = 512,
     /* A tally is finished in windows of at most this many segments, and a block of elements. */
@@ -24,9 +22,10 @@ typedef struct Tally {
     int64_t segments;
     int64_t column;
     int columns;
-    char *terms;    /* [segments, columns] */
-    Column winners; /* the same, if positions are wanted */
-    int64_t *kept;  /* [segments]: how many terms each has, without a base */
+    char *terms;         /* [segments, columns] */
+    Column winners;      /* the same, if positions are wanted */
+    int64_t *kept;       /* [segments]: how many terms each has, without a base */
+    bool are_empty_zero; /* its empty segments hold 0, and not the identity */
 } Tally;
 
 /* A finished window. */
@@ -63,7 +62,8 @@ typedef struct Fold {
     int64_t columns;
     int64_t head_columns;
     int winner_width;
-    atomic_bool has_dropped; /* set on meeting a bad id or index, so the lists need checking */
+    bool is_settled;         /* see Cells */
+    atomic_bool has_dropped; /* set on meeting a bad index, so the lists need checking */
 } Fold;
 
 void tsf_fold_prepare(const Call *call, Fold *fold);
@@ -76,6 +76,10 @@ static inline bool tallies_in_result(const Fold *fold) {
     return fold->result && fold->combiner.element.width == fold->element.width;
 }
 
+static inline bool may_skip_terms(const Fold *fold) {
+    return fold->skips && fold->rows->has_indices;
+}
+
 static inline int64_t window_segments(int columns) {
     return min_i64(BLOCK / columns, WINDOW_SEGMENTS);
 }
@@ -86,26 +90,27 @@ Tally tsf_tally_part(const Fold *fold, const Tally *tally, int64_t begin, int64_
 /* Gives each segment of a tally of any length its base, or else the identity. */
 void tsf_tally_start(const Fold *fold, const Tally *tally);
 
-/* Adds the sums of a block to its segment's totals. */
-void tsf_add_block(const Fold *fold, const char *sums, int columns, double *totals);
+/* Adds the sums of a block to its segment's totals, and resets the sums. */
+void tsf_add_block(const Fold *fold, char *sums, int columns, double *totals);
 
-/* Writes a window. totals[i] is segment i's totals if it is a long sum, and otherwise null.
- * `totals` itself is null if no segment is long. */
-void tsf_tally_finish(const Fold *fold, const Tally *window, double *const *totals);
+/* A segment whose sums are totals of blocks, and its position in a window. */
+typedef struct LongSum {
+    int64_t segment;
+    const double *totals;
+} LongSum;
 
-/* Terms `numbers`, or if that is null, those from `first` on. */
-typedef struct TermBatch {
-    int64_t first;
-    int64_t count;
-    const int64_t *numbers;
-} TermBatch;
+/* Turns a window into elements, and has the owner write them. */
+void tsf_tally_finish(const Fold *fold, const Tally *window, const LongSum *longs, int count);
 
-/* The most terms in a batch. With `numbers`, TERM_BATCH is a limit too. */
+/* The most terms in a batch. With `numbers`, ITEM_BATCH is a limit too. */
 int64_t tsf_batch_limit(const Fold *fold, const Tally *tally, bool has_numbers);
 
-/* Folds a batch into a tally. `cells` need only say which terms go to which of its segments.
- * Returns how many terms come before the first bad id. */
-int64_t tsf_tally_add(Fold *fold, const Tally *tally, TermBatch batch, Cells cells);
+/* Folds a batch into a tally. `cells` need only say which terms go to which of its segments, and
+ * how far apart those lie. Returns how many terms come before the first bad id. */
+int64_t tsf_tally_add(Fold *fold, const Tally *tally, Batch batch, Cells cells);
+
+/* The same for any number of terms, by the batch's ids. */
+int64_t tsf_tally_add_by_id(Fold *fold, const Tally *tally, Batch batch, Cells cells);
 
 /* Segment s has the terms listed at [offsets[s], offsets[s + 1]) in `order`, or if `order` has no
  * data, the terms with those numbers. Both arrays must be valid, and safe from changes by other
@@ -120,12 +125,12 @@ typedef struct GroupedTerms {
 int64_t tsf_hub_scratch(const Call *call, int64_t terms, int64_t columns);
 void tsf_fold_grouped(Call *call, Fold *fold, GroupedTerms groups);
 
-/* Takes the terms as they come, into one tally of every segment. If a term was dropped, calls
+/* Takes the terms as they come, into one tally of every segment. If an id or index was bad, calls
  * `check` before writing anything, other than a result that serves as the tally. */
-tsf_status tsf_fold_directly(Call *call, Fold *fold, const IdSource *ids,
+tsf_status tsf_fold_directly(Call *call, Fold *fold, IdSource *ids,
                              tsf_status (*check)(Call *call, const Fold *fold));
 
 /* Whether tsf_fold_directly is faster than grouping, and fits the fold's scratch. */
-bool tsf_prefers_direct(const Call *call, const Fold *fold);
+bool tsf_prefers_direct(const Call *call, const Fold *fold, const IdSource *ids);
 
 #endif

@@ -129,7 +129,7 @@ static tsf_status group_in_cache(Call *call, const Grouping *grouping, int64_t g
 static tsf_status group_by_buckets(Call *call, Grouping *grouping, int64_t groups, bool skip,
                                    int workers) {
     const int64_t count = grouping->ids->layout.count;
-    const IdSource source = {read_ids, grouping, count, groups, NULL};
+    IdSource source = {read_ids, grouping, count, .limit = groups};
     TSF_TRY(
         tsf_partition_ids(call, &source, bucket_count(count, groups, workers), &grouping->buckets));
     const Partition *partition = &grouping->buckets.partition;

@@ -51,45 +51,42 @@ static int slab_columns(const Fold *fold, int64_t column, int64_t end) {
 
 /* Folds places [bounds[i], bounds[i + 1]) into segment i of the tally. The first `based` segments
  * start from their bases. */
-static void fold_runs(const Grouped *grouped, const Tally *tally, const int64_t *bounds,
-                      int64_t based, bool is_in_result) {
+static void fold_runs(const Grouped *grouped, Tally *tally, const int64_t *bounds, int64_t based,
+                      bool is_in_result) {
     Fold *fold = grouped->fold;
     const Column order = grouped->groups.order;
     const int64_t mask = (int64_t)low_bits(grouped->groups.number_bits);
     const int64_t limit = tsf_batch_limit(fold, tally, order.data);
-    const int64_t end = bounds[tally->segments];
-    int64_t numbers[TERM_BATCH];
-    int64_t ids[WINDOW_SEGMENTS];
-    int64_t lengths[WINDOW_SEGMENTS];
-    int64_t signs = 0;
-    for (int64_t i = 0, count = tally->segments; i < count; i++) {
+    const int64_t segments = tally->segments;
+    const int64_t end = bounds[segments];
+    const bool prefetches =
+        is_in_result && fold->segments * fold->columns >= NEAR_BYTES / fold->element.width;
+    int64_t numbers[ITEM_BATCH];
+    for (int64_t i = 0; i < segments; i++)
         tally->kept[i] = bounds[i + 1] - bounds[i];
-        signs |= bounds[i + 1] - bounds[i] - 1;
-    }
-    /* The kernel initialises each segment that has terms, so only bases and empty segments' winners
-     * are initialised here. */
-    const Tally started =
-        tsf_tally_part(fold, tally, 0, signs < 0 && fold->has_winners ? tally->segments : based);
+    /* The kernel initialises the segments that have no base, if it has any term to fold. */
+    const Tally started = tsf_tally_part(fold, tally, 0, bounds[0] == end ? segments : based);
     if (started.segments > 0)
         tsf_tally_start(fold, &started);
-    const bool is_distant =
-        is_in_result && fold->segments * fold->columns >= DISTANT_BYTES / fold->element.width;
-    Cells cells = {.ids = ids, .reach = is_distant, .kept = tally->kept, .lengths = lengths};
+    tally->are_empty_zero = started.segments == 0 && !may_skip_terms(fold);
     /* What does not fit of a batch's last run is resumed in the next batch. */
-    for (int64_t begin = bounds[0], next = 0; begin < end; begin += limit, next--) {
-        const TermBatch batch = {begin, min_i64(end - begin, limit), order.data ? numbers : NULL};
-        for (int64_t i = 0; order.data && i < batch.count; i++)
+    for (int64_t begin = bounds[0], first = 0; begin < end; begin += limit) {
+        const int64_t stop = min_i64(begin + limit, end);
+        for (int64_t i = 0; order.data && i < stop - begin; i++)
             numbers[i] = column_get(order, begin + i) & mask;
-        int64_t runs = 0;
-        for (int64_t from = begin; from < begin + batch.count; from = bounds[++next]) {
-            ids[runs] = next;
-            lengths[runs] = min_i64(bounds[next + 1], begin + batch.count) - from;
-            runs += bounds[next + 1] > from;
-        }
-        TSF_ASSUME(runs > 0);
-        cells.runs = runs;
-        cells.resumed = max_i64(based - ids[0], bounds[ids[0]] < begin);
-        (void)tsf_tally_add(fold, tally, batch, cells);
+        int64_t last = stop == end ? segments - 1 : first;
+        while (bounds[last + 1] < stop)
+            last++;
+        const Tally part = tsf_tally_part(fold, tally, first, last + 1 - first);
+        (void)tsf_tally_add(fold, &part,
+                            (Batch){begin, stop - begin, .numbers = order.data ? numbers : NULL},
+                            (Cells){.step = part.columns,
+                                    .reach = prefetches,
+                                    .kept = part.kept,
+                                    .bounds = bounds + first,
+                                    .runs = part.segments,
+                                    .resumed = max_i64(based - first, bounds[first] < begin)});
+        first = last;
     }
 }
 
@@ -107,7 +104,7 @@ static void fold_blocks(void *job, Step step) {
     const int64_t begin = offset_of(grouped, segment->blocks.first);
     const int64_t end = offset_of(grouped, segment->blocks.first + 1);
     const int64_t start = segment->begin + step.begin * segment->block_length;
-    const Tally part = tsf_tally_part(grouped->fold, &segment->blocks, step.begin, step.count);
+    Tally part = tsf_tally_part(grouped->fold, &segment->blocks, step.begin, step.count);
     int64_t bounds[WINDOW_SEGMENTS + 1];
     TSF_ASSUME(step.count > 0 && part.segments == step.count);
     for (int64_t i = 0; i <= step.count; i++)
@@ -145,6 +142,7 @@ static void fold_long(Call *call, int workers, const Grouped *grouped, Tally blo
     merged.terms = (char *)terms;
     merged.winners.data = fold->has_winners ? (char *)winners : NULL;
     merged.kept = &kept;
+    merged.are_empty_zero = false;
     tsf_tally_start(fold, &merged);
     for (int c = 0; c < blocks.columns; c++)
         totals[c] = EMPTY_TOTAL;
@@ -163,7 +161,7 @@ static void fold_long(Call *call, int workers, const Grouped *grouped, Tally blo
                 merge_block(fold, &block, &merged);
         }
     }
-    tsf_tally_finish(fold, &merged, fold->in_blocks ? (double *[]){totals} : NULL);
+    tsf_tally_finish(fold, &merged, &(LongSum){0, totals}, fold->in_blocks);
 }
 
 /* Lists the bounds of up to `most` segments, and returns how many come before the first that is
@@ -206,7 +204,7 @@ static void fold_segments(const Grouped *grouped, int64_t first, int64_t end, in
                             ? fold->result->view.data + first * columns * fold->element.width
                             : terms,
                         {fold->has_winners ? (char *)winners : NULL, fold->winner_width},
-                        kept};
+                        .kept = kept};
         for (; window.column < column_end; window.column += window.columns) {
             window.columns = slab_columns(fold, window.column, column_end);
             if (count == 0) {
@@ -215,7 +213,7 @@ static void fold_segments(const Grouped *grouped, int64_t first, int64_t end, in
                 continue;
             }
             fold_runs(grouped, &window, bounds, fold->read_base ? count : 0, is_in_result);
-            tsf_tally_finish(fold, &window, NULL);
+            tsf_tally_finish(fold, &window, NULL, 0);
         }
     }
 }

@@ -3,6 +3,134 @@
 #include "cpu/gather/slices.h"
 #include "cpu/sort/words.h"
 
+/* The bytes that move with each id. */
+static int carried_bytes(const IdSource *source) {
+    const View *rows = source->rows;
+    const int64_t bytes =
+        rows && source->count > 0 ? rows->layout.count / source->count * rows->element.width : 0;
+    return bytes <= MAX_PAYLOAD_BYTES ? (int)bytes : 0;
+}
+
+static const char *read_rows(const IdSource *source, int64_t begin, int64_t count, void *buffer) {
+    const int64_t length = source->rows->layout.count / source->count;
+    return read_view(source->rows, begin * length, count * length, buffer);
+}
+
+/* Room for a batch's lists. */
+typedef struct Lists {
+    int64_t ids[ITEM_BATCH];
+    union {
+        int64_t numbers[ITEM_BATCH];
+        char rows[ITEM_BATCH * MAX_PAYLOAD_BYTES];
+    };
+} Lists;
+
+/* Keeps the items of a batch that belong to a share. */
+static Batch keep_share(const Kernels *kernels, Share share, Batch batch, int bytes, Lists *kept) {
+    const RangeTest test = {.low = (uint64_t)share.low,
+                            .span = (uint64_t)(share.high - share.low) - 1};
+    uint64_t bits[ITEM_BATCH / 64];
+    const int count =
+        kernels->test((const char *)batch.ids, sizeof(int64_t), (int)batch.count, &test, bits);
+    kernels->compress((const char *)batch.ids, sizeof(int64_t), bits, count, (char *)kept->ids);
+    if (fits_register(bytes)) {
+        kernels->compress(batch.rows, bytes, bits, count, kept->rows);
+        return (Batch){0, count, NULL, kept->rows, kept->ids, count};
+    }
+    uint16_t places[ITEM_BATCH + POSITION_SLACK];
+    kernels->positions(bits, (int)divide_up(batch.count, 64), count, places);
+    kernels->widen(places, count, (uint64_t)batch.first, (char *)kept->numbers, sizeof(int64_t));
+    return (Batch){0, count, kept->numbers, NULL, kept->ids, count};
+}
+
+/* A share of every id reads the ids in place, except for a batch that starts with a bad one. */
+static void visit_range(const Kernels *kernels, Share share, BatchFn visit, void *job) {
+    IdSource *source = share.source;
+    const int bytes = carried_bytes(source);
+    const bool has_every_id = share.high - share.low == source->limit;
+    const bool is_in_place = has_every_id && source->in_place &&
+                             (bytes == 0 || layout_is_contiguous(&source->rows->layout));
+    Lists read;
+    Lists kept;
+    for (int64_t first = share.begin; first < share.end; first += ITEM_BATCH) {
+        if (is_in_place)
+            first += visit(job, (Batch){first, share.end - first, .ids = source->in_place + first,
+                                        .reach = share.end - first});
+        const int count = (int)min_i64(share.end - first, ITEM_BATCH);
+        if (count == 0)
+            return;
+        const bool any_outside = source->read(source, first, count, read.ids);
+        if (any_outside)
+            source->met_outside = true;
+        const char *rows = bytes ? read_rows(source, first, count, read.rows) : NULL;
+        const Batch all = {first, count, NULL, rows, read.ids, count};
+        (void)visit(job, has_every_id && !any_outside
+                             ? all
+                             : keep_share(kernels, share, all, bytes, &kept));
+    }
+}
+
+/* A bucket's runs are short, so a batch collects several. */
+static void visit_bucket(const IdBuckets *buckets, int64_t bucket, BatchFn visit, void *job) {
+    const Partition *partition = &buckets->partition;
+    const int64_t *words = (const int64_t *)partition->words;
+    const int bytes = partition->payload.bytes;
+    Lists lists;
+    Batch batch = {0, 0, bytes ? NULL : lists.numbers, bytes ? lists.rows : NULL, lists.ids, 0};
+    for (int64_t chunk = 0; chunk < partition->chunks; chunk++) {
+        prefetch_run(partition, chunk + RUNS_AHEAD, bucket, words, sizeof *words);
+        if (bytes)
+            prefetch_run(partition, chunk + RUNS_AHEAD, bucket, partition->payload.to, bytes);
+        for (Run run = partition_run(partition, chunk, bucket); run.begin < run.end;) {
+            const int64_t done = batch.count;
+            const int64_t count = min_i64(run.end - run.begin, ITEM_BATCH - done);
+            for (int64_t i = 0; i < count; i++)
+                lists.ids[done + i] = (int64_t)((uint64_t)words[run.begin + i] >> CHUNK_BITS);
+            for (int64_t i = 0; !bytes && i < count; i++)
+                lists.numbers[done + i] = chunk * CHUNK + (words[run.begin + i] & (CHUNK - 1));
+            if (bytes)
+                memcpy(lists.rows + done * bytes, partition->payload.to + run.begin * bytes,
+                       (size_t)(count * bytes));
+            run.begin += count;
+            batch.reach = batch.count += count;
+            if (batch.count == ITEM_BATCH)
+                batch.count -= visit(job, batch);
+        }
+    }
+    (void)visit(job, batch);
+}
+
+void tsf_visit_share(const Kernels *kernels, Share share, BatchFn visit, void *job) {
+    if (share.buckets)
+        visit_bucket(share.buckets, share.low >> share.buckets->bits, visit, job);
+    else
+        visit_range(kernels, share, visit, job);
+}
+
+typedef struct Sharing {
+    IdSource *source;
+    const IdBuckets *buckets;
+    const int64_t *starts; /* of the ranges, if there are no buckets */
+    ShareFn run;
+    void *job;
+} Sharing;
+
+static void run_share(void *job, Step step) {
+    const Sharing *sharing = job;
+    const IdBuckets *buckets = sharing->buckets;
+    IdSource *source = sharing->source;
+    const int64_t low = buckets ? step.index << buckets->bits : sharing->starts[step.index];
+    const int64_t high = buckets ? min_i64((step.index + 1) << buckets->bits, source->limit)
+                                 : sharing->starts[step.index + 1];
+    if (low < high)
+        sharing->run(sharing->job, (Share){source, 0, source->count, low, high, buckets});
+}
+
+void tsf_share_buckets(Call *call, int workers, const IdBuckets *buckets, ShareFn run, void *job) {
+    tsf_for_each(call, workers, buckets->count, 1, run_share,
+                 &(Sharing){buckets->source, buckets, NULL, run, job});
+}
+
 int tsf_range_count(const Call *call, int workers, int64_t item_bytes, int64_t target_bytes) {
     /* For tiny items and a target in the cache, one worker is about as fast as this many that each
      * pick out their own items. */
@@ -14,13 +142,9 @@ int tsf_range_count(const Call *call, int workers, int64_t item_bytes, int64_t t
     return (int)min_i64(workers, 8 + item_bytes / 4);
 }
 
-void tsf_cut_ranges(const Kernels *kernels, const IdSource *source, int64_t id_cost, int count,
-                    IdRanges *ranges) {
+static void cut_ranges(const Kernels *kernels, const IdSource *source, int64_t id_cost, int count,
+                       int64_t *starts) {
     enum { MIN_SAMPLES = 64, MAX_SAMPLES = 1024, ITEMS_PER_SAMPLE = 512 };
-    ranges->starts[0] = 0;
-    ranges->starts[count] = source->limit;
-    if (count == 1)
-        return;
     const int total = (int)clamp_i64(source->count / ITEMS_PER_SAMPLE, MIN_SAMPLES, MAX_SAMPLES);
     const int of_items = (int)(total * (double)source->count / (double)(source->count + id_cost));
     int64_t samples[MAX_SAMPLES];
@@ -37,19 +161,17 @@ void tsf_cut_ranges(const Kernels *kernels, const IdSource *source, int64_t id_c
     while (kept > 1 && samples[kept - 1] == source->limit)
         kept--;
     for (int range = 1; range < count; range++)
-        ranges->starts[range] = samples[kept * range / count];
+        starts[range] = samples[kept * range / count];
 }
 
-int tsf_keep_range(const Kernels *kernels, int64_t *ids, int count, int64_t begin, int64_t end,
-                   int64_t base, uint16_t *places) {
-    const RangeTest test = {.low = (uint64_t)begin, .span = (uint64_t)(end - begin) - 1};
-    uint64_t bits[BLOCK_WORDS];
-    const int kept = kernels->test((const char *)ids, sizeof *ids, count, &test, bits);
-    kernels->positions(bits, (count + 63) / 64, kept, places);
-#pragma GCC unroll 4
-    for (int i = 0; i < kept; i++)
-        ids[i] = ids[places[i]] - base;
-    return kept;
+void tsf_share_ranges(Call *call, IdSource *source, int count, int64_t id_cost, ShareFn run,
+                      void *job) {
+    int64_t starts[TSF_MAX_THREADS + 1];
+    starts[0] = 0;
+    starts[count] = source->limit;
+    if (count > 1)
+        cut_ranges(kernels_of(call), source, id_cost, count, starts);
+    tsf_for_each(call, count, count, 1, run_share, &(Sharing){source, NULL, starts, run, job});
 }
 
 int64_t tsf_partition_ids_scratch(const Call *call, int64_t count) {
@@ -58,59 +180,55 @@ int64_t tsf_partition_ids_scratch(const Call *call, int64_t count) {
 
 static void read_words(const void *owner, int64_t begin, int count, void *out) {
     const IdBuckets *buckets = owner;
-    const IdSource *source = buckets->source;
+    IdSource *source = buckets->source;
     const int64_t beyond = (int64_t)buckets->count << buckets->bits;
     const int64_t first = begin % CHUNK;
     int64_t *words = out;
     bool any_outside = false;
-    for (int done = 0; done < count; done += TUPLE_BLOCK)
-        any_outside |=
-            source->read(source, begin + done, tuple_block_length(done, count), words + done);
+    for (int done = 0; done < count; done += ITEM_BATCH)
+        any_outside |= source->read(source, begin + done, (int)min_i64(count - done, ITEM_BATCH),
+                                    words + done);
+    if (any_outside)
+        source->met_outside = true;
     for (int i = 0; any_outside && i < count; i++)
         words[i] = words[i] == source->limit ? beyond : words[i];
     for (int64_t i = 0; i < count; i++)
         words[i] = words[i] << CHUNK_BITS | (first + i);
 }
 
-tsf_status tsf_partition_ids(Call *call, const IdSource *source, int64_t wanted,
-                             IdBuckets *buckets) {
+static const char *read_payload(const void *owner, int64_t begin, int count, void *buffer) {
+    return read_rows(((const IdBuckets *)owner)->source, begin, count, buffer);
+}
+
+tsf_status tsf_partition_ids(Call *call, IdSource *source, int64_t wanted, IdBuckets *buckets) {
     if (bit_length((uint64_t)source->limit) > MAX_ID_BITS)
         return TSF_FAIL(call, TSF_ERROR_MEMORY, "no memory holds so many groups");
-    const int64_t ids = divide_up(source->limit, clamp_i64(wanted, 1, MAX_BUCKETS));
+    const int bytes = carried_bytes(source);
     buckets->source = source;
-    buckets->bits = bit_length((uint64_t)max_i64(ids, 1) - 1);
+    buckets->bits = bucket_bits(source, wanted);
     buckets->count = (int)divide_up(source->limit, INT64_C(1) << buckets->bits);
     buckets->partition = (Partition){.count = source->count,
                                      .buckets = buckets->count + 1,
                                      .source = {read_words, buckets},
                                      .shift = CHUNK_BITS + buckets->bits};
     TRY_TAKE(call, buckets->partition.words, source->count, sizeof(uint64_t));
+    if (bytes) {
+        buckets->partition.payload = (Payload){read_payload, bytes, NULL};
+        TRY_TAKE(call, buckets->partition.payload.to, source->count, bytes);
+    }
     return tsf_partition(call, &buckets->partition);
 }
 
-bool tsf_has_runs(const int64_t *ids, int64_t count) {
-    enum { SAMPLES = 16, MOST_CHANGES = 2 };
-    if (count < 4 * SAMPLES)
-        return false;
-    int changes = 0;
-    for (int64_t i = 0, step = (count / SAMPLES - 1) | 1; i < SAMPLES; i++)
-        changes += ids[i * step] != ids[i * step + 1];
-    return changes <= MOST_CHANGES;
-}
-
-int tsf_list_runs(const Kernels *kernels, const int64_t *ids, int count, int64_t *run_ids,
-                  int64_t *lengths) {
-    uint64_t bits[BLOCK_WORDS];
-    uint16_t lasts[BLOCK + POSITION_SLACK];
-    kernels->differences((const char *)ids, (const char *)(ids + 1), (count - 1) * (int)sizeof *ids,
-                         (char *)lengths);
-    lengths[count - 1] = 1;
-    const int runs =
-        kernels->test((const char *)lengths, sizeof *lengths, count, &IS_NONZERO, bits);
-    kernels->positions(bits, (count + 63) / 64, runs, lasts);
-    for (int run = 0, before = -1; run < runs; before = lasts[run++]) {
-        run_ids[run] = ids[lasts[run]];
-        lengths[run] = lasts[run] - before;
+Crowding tsf_crowding(const IdSource *source, int64_t wanted) {
+    const int bits = bucket_bits(source, wanted);
+    uint8_t hits[MAX_BUCKETS] = {0};
+    int most = 0;
+    int repeats = 0;
+    for (int64_t i = 0, id = 0, previous = -1; i < CROWDING_SAMPLES; i++, previous = id) {
+        if (source->read(source, source->count / CROWDING_SAMPLES * i, 1, &id))
+            continue;
+        most = (int)max_i64(most, ++hits[id >> bits]);
+        repeats += id == previous;
     }
-    return runs;
+    return (Crowding){most, 2 * repeats > CROWDING_SAMPLES};
 }

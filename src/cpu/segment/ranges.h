@@ -1,63 +1,88 @@
 /* Sharing out items by ranges of their ids. Either each worker goes through all the items, and
  * takes those in its own range; or, which costs more for few workers, the ids are partitioned
- * first. */
+ * first. Both ways keep the order of the items of one id. */
 #ifndef TSF_CPU_SEGMENT_RANGES_H
 #define TSF_CPU_SEGMENT_RANGES_H
 
 #include "cpu/partition.h"
 
+enum { ITEM_BATCH = 1024, MAX_ID_BITS = 62 - CHUNK_BITS, CROWDING_SAMPLES = 64 };
+
 /* Each of `count` items has an id in [0, limit), or else `limit`. */
 typedef struct IdSource {
-    /* Reads up to half a block, and returns whether any is `limit`. */
+    /* Reads up to ITEM_BATCH ids, and returns whether any is `limit`. */
     bool (*read)(const struct IdSource *source, int64_t begin, int count, int64_t *ids);
     const void *owner;
     int64_t count;
     int64_t limit;
     const int64_t *in_place; /* optional: the ids, unchecked, where they lie */
+    const View *rows;        /* optional: a row for each item, which moves with its id if narrow */
+    atomic_bool met_outside; /* set on meeting an item that has no id */
 } IdSource;
 
-typedef struct IdRanges {
-    int64_t starts[TSF_MAX_THREADS + 1];
-} IdRanges;
-
-/* How many ranges are worth having, given the workers available, the bytes of one item, and the
- * bytes of the whole target. */
-int tsf_range_count(const Call *call, int workers, int64_t item_bytes, int64_t target_bytes);
-
-/* Cuts `count` ranges of about equal cost, going by a sample. Each item costs one, and all the ids
- * together cost `id_cost`. */
-void tsf_cut_ranges(const Kernels *kernels, const IdSource *source, int64_t id_cost, int count,
-                    IdRanges *ranges);
-
-/* Of up to a block of ids, keeps those in the non-empty range [begin, end), and subtracts `base`
- * from them. Lists their positions in `places`, which needs POSITION_SLACK, and returns their
- * number. */
-int tsf_keep_range(const Kernels *kernels, int64_t *ids, int count, int64_t begin, int64_t end,
-                   int64_t base, uint16_t *places);
+/* Some items: those at `numbers`, or if that is null, those from `first` on. */
+typedef struct Batch {
+    int64_t first;
+    int64_t count;
+    const int64_t *numbers;
+    const char *rows; /* if not null, the items' rows, end to end; the numbers are then unknown */
+    const int64_t *ids;
+    int64_t reach; /* how many ids may be read, for prefetching */
+} Batch;
 
 /* Bucket b has the ids whose bits above the lowest `bits` are b. A word is an id above its item's
  * place in its chunk. One more bucket, the last, takes the items that have no id. */
 typedef struct IdBuckets {
-    const IdSource *source;
+    IdSource *source;
     int bits;
     int count;
     Partition partition;
 } IdBuckets;
 
-enum { MAX_ID_BITS = 62 - CHUNK_BITS };
+/* Of items [begin, end), those whose ids are in [low, high). */
+typedef struct Share {
+    IdSource *source;
+    int64_t begin;
+    int64_t end;
+    int64_t low;
+    int64_t high;
+    const IdBuckets *buckets; /* if the share is one of those */
+} Share;
 
-/* Makes at most `wanted` buckets. */
-tsf_status tsf_partition_ids(Call *call, const IdSource *source, int64_t wanted,
-                             IdBuckets *buckets);
+typedef void (*ShareFn)(void *job, Share share);
+
+/* Only ids that lie in place can be bad. Returns how many items come before the first such. */
+typedef int64_t (*BatchFn)(void *job, Batch batch);
+
+void tsf_visit_share(const Kernels *kernels, Share share, BatchFn visit, void *job);
+
+/* How many ranges are worth having, given the workers available, the bytes of one item, and the
+ * bytes of the whole target. */
+int tsf_range_count(const Call *call, int workers, int64_t item_bytes, int64_t target_bytes);
+
+/* Runs `count` ranges of about equal cost, going by a sample. Each item costs one, and all the ids
+ * together cost `id_cost`. */
+void tsf_share_ranges(Call *call, IdSource *source, int count, int64_t id_cost, ShareFn run,
+                      void *job);
+
+/* The bits of an id within its bucket, for at most `wanted` buckets. */
+static inline int bucket_bits(const IdSource *source, int64_t wanted) {
+    const int64_t ids = divide_up(source->limit, clamp_i64(wanted, 1, MAX_BUCKETS));
+    return bit_length((uint64_t)max_i64(ids, 1) - 1);
+}
+
+/* Narrow rows take their own size in scratch, beyond tsf_partition_ids_scratch. */
+tsf_status tsf_partition_ids(Call *call, IdSource *source, int64_t wanted, IdBuckets *buckets);
 int64_t tsf_partition_ids_scratch(const Call *call, int64_t count);
+void tsf_share_buckets(Call *call, int workers, const IdBuckets *buckets, ShareFn run, void *job);
 
-/* Whether the ids seem to come in long runs, as sorted ones may. A run of floats is better reduced
- * in registers. */
-bool tsf_has_runs(const int64_t *ids, int64_t count);
+/* From CROWDING_SAMPLES evenly spread items: the most that fall in one of `wanted` buckets, and
+ * whether most have one id. */
+typedef struct Crowding {
+    int in_bucket;
+    bool has_hub;
+} Crowding;
 
-/* Lists the runs in up to a block of ids, and returns how many there are. Both lists have room for
- * `count`, and `run_ids` may be `ids`. */
-int tsf_list_runs(const Kernels *kernels, const int64_t *ids, int count, int64_t *run_ids,
-                  int64_t *lengths);
+Crowding tsf_crowding(const IdSource *source, int64_t wanted);
 
 #endif

@@ -7,18 +7,13 @@ static bool read_ids(const IdSource *source, int64_t begin, int count, int64_t *
     return tsf_read_list(fold->kernels, &problem->grouping, begin, NULL, count, source->limit, ids);
 }
 
-/* `rows` is in ascending order. Long rows that lie end to end are filled together. */
 TSF_INLINE void fill_rows(int width, char *out, int64_t step, const uint16_t *rows, int count,
                           int64_t bytes, Fill fill) {
-    for (int i = 0, end = 1; bytes >= CACHE_LINE_BYTES && i < count; i = end++) {
-        while (bytes == step && end < count && rows[end] == rows[end - 1] + 1)
-            end++;
-        tsf_fill(out + rows[i] * step, width, (end - i) * bytes / width, fill);
-    }
-    for (int i = 0; bytes < CACHE_LINE_BYTES && i < count; i++) {
-        char *row = out + rows[i] * step;
-        for (int64_t done = 0; done < bytes; done += width)
-            memcpy(row + done, &fill, (size_t)width);
+    for (int i = 0; i < count; i++) {
+        if (bytes == width)
+            memcpy(out + rows[i] * step, &fill, (size_t)width);
+        else
+            tsf_fill(out + rows[i] * step, width, bytes / width, fill);
     }
 }
 
@@ -35,7 +30,8 @@ static void write_elements(const Fold *fold, Window window) {
     } else if (out != window.elements) {
         memcpy(out, window.elements, (size_t)(tally->segments * bytes));
     }
-    if (window.empty_count == 0)
+    if (window.empty_count == 0 ||
+        (tally->are_empty_zero && (problem->fill.word[0] | problem->fill.word[1]) == 0))
         return;
     uint16_t empty[WINDOW_SEGMENTS + POSITION_SLACK];
     fold->kernels->positions(window.empty, (int)divide_up(tally->segments, 64), window.empty_count,
@@ -103,6 +99,16 @@ static tsf_status reduce_by_offsets(Call *call, const SegmentReduceProblem *prob
                : TSF_OK;
 }
 
+/* The data, if a term is just its row, and rows may therefore move with their ids; or null. */
+static const View *view_bare_rows(const Fold *fold, View *view) {
+    const Slices *matrix = &fold->rows->matrix;
+    if (fold->rows->has_indices || fold->heads > 0 || fold->has_winners)
+        return NULL;
+    *view = (View){(char *)matrix->data, matrix->element, matrix->along};
+    tsf_layout_extend(&view->layout, &matrix->inner, 0, matrix->inner.rank);
+    return view;
+}
+
 static tsf_status reduce_by_ids(Call *call, const SegmentReduceProblem *problem, Fold *fold) {
     const int64_t terms = problem->terms;
     const int width = narrow_width(terms);
@@ -113,13 +119,17 @@ static tsf_status reduce_by_ids(Call *call, const SegmentReduceProblem *problem,
     TSF_TRY(tsf_scratch_declare(call, fold->scratch));
     TSF_TRY(tsf_results_obtain(call, 0));
     const bool is_idle = fold->segments == 0 || fold->columns == 0;
+    View rows;
+    IdSource ids = {read_ids,
+                    fold,
+                    terms,
+                    fold->segments,
+                    list_in_place(&problem->grouping),
+                    .rows = view_bare_rows(fold, &rows)};
     call->tuning->last_fold =
-        !is_idle && tsf_prefers_direct(call, fold) ? FOLD_DIRECT : FOLD_GROUPED;
+        !is_idle && tsf_prefers_direct(call, fold, &ids) ? FOLD_DIRECT : FOLD_GROUPED;
     if (call->tuning->last_fold == FOLD_DIRECT)
-        return tsf_fold_directly(
-            call, fold,
-            &(IdSource){read_ids, fold, terms, fold->segments, list_in_place(&problem->grouping)},
-            check_all);
+        return tsf_fold_directly(call, fold, &ids, check_all);
     if (is_idle)
         return check_all(call, fold);
     GroupedTerms groups = {.number_bits = 64};

@@ -13,6 +13,7 @@ void tsf_fold_prepare(const Call *call, Fold *fold) {
     fold->head_columns = fold->columns / max_i64(fold->heads, 1);
     const bool is_single = is_float(element) && fold->combiner.element.width == 4;
     fold->winner_width = is_single ? narrow_width(fold->terms) : 8;
+    fold->is_settled = fold->terms / SETTLING_TERMS >= fold->segments;
 }
 
 int tsf_fold_workers(const Call *call, const Fold *fold, int64_t rows) {
@@ -54,14 +55,15 @@ void tsf_tally_start(const Fold *fold, const Tally *tally) {
     }
 }
 
-TSF_INLINE void add_sums(int width, const char *restrict sums, int columns,
-                         double *restrict totals) {
-    for (int64_t c = 0; c < columns; c++)
-        totals[c] =
-            plus_block((Element){KIND_FLOAT, width}, totals[c], load_bits(sums + c * width, width));
+TSF_INLINE void add_sums(int width, char *restrict sums, int columns, double *restrict totals) {
+    const Element element = {KIND_FLOAT, width};
+    for (int64_t c = 0; c < columns; c++) {
+        totals[c] = plus_block(element, totals[c], load_bits(sums + c * width, width));
+        store_bits(sums + c * width, width, identity_bits(OPERATION_ADD, element));
+    }
 }
 
-void tsf_add_block(const Fold *fold, const char *sums, int columns, double *totals) {
+void tsf_add_block(const Fold *fold, char *sums, int columns, double *totals) {
     WITH_INDEX_WIDTH(fold->combiner.element.width, add_sums, sums, columns, totals);
 }
 
@@ -73,7 +75,7 @@ TSF_INLINE void round_totals(int width, const Fold *fold, const double *totals, 
             long_sum_bits(fold->reduce, (Element){fold->element.kind, width}, totals[c], kept));
 }
 
-void tsf_tally_finish(const Fold *fold, const Tally *window, double *const *totals) {
+void tsf_tally_finish(const Fold *fold, const Tally *window, const LongSum *longs, int count) {
     const Kernels *kernels = fold->kernels;
     const int segments = (int)window->segments;
     const int width = fold->element.width;
@@ -92,10 +94,8 @@ void tsf_tally_finish(const Fold *fold, const Tally *window, double *const *tota
         kernels->round_halves(fold->element.kind, window->terms, segments * window->columns,
                               elements);
     }
-    for (int64_t i = 0; totals && i < segments; i++) {
-        if (totals[i])
-            WITH_WIDTH(width, round_totals, fold, totals[i], window->columns, window->kept[i],
-                       elements + i * window->columns * width);
-    }
+    for (const LongSum *sum = longs; count > 0; count--, sum++)
+        WITH_WIDTH(width, round_totals, fold, sum->totals, window->columns,
+                   window->kept[sum->segment], elements + sum->segment * window->columns * width);
     fold->write(fold, (Window){window, elements, empty, empty_count});
 }

@@ -1,12 +1,16 @@
 /* Hands terms to the kernel. It reads rows, int64 indices and weights where they lie. Whatever has
  * another type or layout is first staged in a buffer, a batch at a time. */
 #include "cpu/gather/rows.h"
-#include "cpu/prefetch.h"
 #include "cpu/segment/fold.h"
 
 enum {
     /* A wide row is read a strip at a time, so a batch's rows should stay in the cache. */
-    BATCH_BYTES = 1 << 18
+    BATCH_BYTES = 1 << 18,
+    /* So much stays in the second-level cache, whose delay the core hides by itself. */
+    UNFETCHED_BYTES = 1 << 18,
+    /* So much stays in the last cache. */
+    CACHED_BYTES = 4 << 20,
+    STAGED_BYTES = BLOCK * sizeof(uint64_t)
 };
 
 static int64_t heads_of(const Fold *fold, const Tally *tally) {
@@ -40,19 +44,23 @@ int64_t tsf_batch_limit(const Fold *fold, const Tally *tally, bool has_numbers) 
     const int64_t row_bytes = (int64_t)tally->columns * fold->element.width;
     int64_t limit = row_bytes <= 4 * CACHE_LINE_BYTES ? UNPICKED_TERMS : BATCH_BYTES / row_bytes;
     if (has_numbers || stages_picks(fold))
-        limit = min_i64(limit, TERM_BATCH);
+        limit = min_i64(limit, ITEM_BATCH);
     if (stages_weights(fold, tally, has_numbers))
-        limit = min_i64(limit, TERM_BATCH / heads_of(fold, tally));
-    return stages_rows(fold) ? min_i64(limit, min_i64(BLOCK / tally->columns, TERM_BATCH)) : limit;
+        limit = min_i64(limit, ITEM_BATCH / heads_of(fold, tally));
+    return stages_rows(fold)
+               ? min_i64(limit,
+                         min_i64(STAGED_BYTES / max_i64(fold->element.width, 8) / tally->columns,
+                                 ITEM_BATCH))
+               : limit;
 }
 
-static const int64_t *list_numbers(TermBatch batch, int64_t *buffer) {
+static const int64_t *list_numbers(Batch batch, int64_t *buffer) {
     for (int64_t i = 0; !batch.numbers && i < batch.count; i++)
         buffer[i] = batch.first + i;
     return batch.numbers ? batch.numbers : buffer;
 }
 
-static Weights read_weights(const Fold *fold, const Tally *tally, TermBatch batch, char *buffer) {
+static Weights read_weights(const Fold *fold, const Tally *tally, Batch batch, char *buffer) {
     const View *weights = fold->weights;
     const int width = fold->combiner.element.width;
     const int64_t first_head = tally->column / fold->head_columns;
@@ -62,14 +70,14 @@ static Weights read_weights(const Fold *fold, const Tally *tally, TermBatch batc
         return (Weights){weights->data + batch.first * heads * width, heads * width, heads, length};
     const int count = (int)(batch.count * heads);
     const bool is_widened = weights->element.width != width;
-    uint16_t halves[TERM_BATCH];
+    uint16_t halves[ITEM_BATCH];
     char *taken = is_widened ? (char *)halves : buffer;
     const char *values = taken;
     if (!batch.numbers && heads == fold->heads) {
         values = read_view(weights, batch.first * heads, count, taken);
     } else {
         Slices matrix;
-        int64_t picks[TERM_BATCH];
+        int64_t picks[ITEM_BATCH];
         tsf_cut_into_rows(weights, fold->heads, &matrix);
         tsf_copy_rows(tsf_list_rows(&matrix, list_numbers(batch, picks), (int)batch.count, picks),
                       (int)batch.count, &matrix.inner, weights->element.width, first_head, heads,
@@ -81,14 +89,16 @@ static Weights read_weights(const Fold *fold, const Tally *tally, TermBatch batc
 }
 
 /* Sets the terms' rows, from their first column. `picks` is a buffer. */
-static void find_rows(const Fold *fold, TermBatch batch, int64_t *picks, Terms *terms) {
+static void find_rows(const Fold *fold, Batch batch, int64_t *picks, Terms *terms) {
     const PickedRows *rows = fold->rows;
     const Slices *matrix = &rows->matrix;
     const int64_t step = matrix->along.stride[0] * matrix->element.width;
     terms->rows = (RowList){matrix->data, batch.numbers, step};
     terms->last_row = rows->has_indices ? (uint64_t)matrix->along.count - 1 : TRUSTED;
     terms->reach = batch.numbers || stages_picks(fold) ? batch.count : fold->terms - batch.first;
-    if (rows->has_indices && (batch.numbers || stages_picks(fold) || stages_rows(fold))) {
+    if (batch.rows) {
+        terms->rows = (RowList){batch.rows, NULL, fold->columns * matrix->element.width};
+    } else if (rows->has_indices && (batch.numbers || stages_picks(fold) || stages_rows(fold))) {
         (void)tsf_read_list(fold->kernels, &rows->indices, batch.first, batch.numbers,
                             (int)batch.count, matrix->along.count, picks);
         terms->rows.picks = picks;
@@ -99,9 +109,10 @@ static void find_rows(const Fold *fold, TermBatch batch, int64_t *picks, Terms *
     } else if (!batch.numbers) {
         terms->rows.data += batch.first * step;
     }
-    const int64_t elements = matrix->along.count * fold->columns;
-    terms->is_distant = is_past_cache(elements * matrix->element.width);
-    if (elements <= NEAR_CELLS)
+    /* Beside single elements, their ids take most of the cache. */
+    const int64_t bytes = matrix->along.count * fold->columns * matrix->element.width;
+    terms->is_distant = bytes > CACHED_BYTES / (fold->columns == 1 ? 4 : 1);
+    if (bytes <= UNFETCHED_BYTES || batch.rows)
         terms->reach = 0;
 }
 
@@ -110,7 +121,7 @@ static void gather_rows(const Fold *fold, const Tally *tally, int64_t *picks, ch
                         Terms *terms) {
     const Slices *matrix = &fold->rows->matrix;
     const bool may_drop = fold->rows->has_indices;
-    int64_t sound[TERM_BATCH];
+    int64_t sound[ITEM_BATCH];
     bool any_bad = false;
     for (int64_t i = 0; i < terms->count; i++) {
         const int64_t pick = terms->rows.picks ? terms->rows.picks[i] : i;
@@ -172,39 +183,55 @@ static void convert_rows(const Fold *fold, char *buffer, Terms *terms) {
     terms->weights = (Weights){0};
 }
 
-int64_t tsf_tally_add(Fold *fold, const Tally *tally, TermBatch batch, Cells cells) {
+int64_t tsf_tally_add(Fold *fold, const Tally *tally, Batch batch, Cells cells) {
     const int width = fold->element.width;
     const bool converts = needs_converting(fold);
-    int64_t picks[TERM_BATCH];
-    uint64_t weights[TERM_BATCH];
-    _Alignas(CACHE_LINE_BYTES) char rows[BLOCK * sizeof(uint64_t)];
+    int64_t picks[ITEM_BATCH];
+    uint64_t weights[ITEM_BATCH];
+    _Alignas(CACHE_LINE_BYTES) char rows[STAGED_BYTES];
     Terms terms = {.count = batch.count,
                    .length = tally->columns,
                    .first = batch.first,
                    .numbers = batch.numbers};
-    if (batch.count == 0)
-        return 0;
     find_rows(fold, batch, picks, &terms);
     if (fold->heads > 0)
         terms.weights = read_weights(fold, tally, batch, (char *)weights);
     const bool are_adjacent = !terms.rows.picks && terms.rows.step == terms.length * width &&
                               layout_is_contiguous(&fold->rows->matrix.inner);
     /* The floats made from halves fill at most the first half of the buffer. */
-    if (stages_rows(fold) && !are_adjacent)
+    if (!batch.rows && stages_rows(fold) && !are_adjacent)
         gather_rows(fold, tally, picks, width == 2 ? rows + sizeof rows / 2 : rows, &terms);
     else
         terms.rows.data += tally->column * width;
     if (converts)
         convert_rows(fold, rows, &terms);
     cells.data = tally->terms;
-    cells.step = tally->columns;
     cells.winners = tally->winners.data;
     cells.winner_width = tally->winners.width;
-    cells.is_settled = fold->terms / SETTLING_TERMS >= fold->segments;
+    cells.is_settled = fold->is_settled;
     const Folded folded = fold->kernels->fold(
         (Combiner){fold->combiner.operation, converts ? fold->combiner.element : fold->element},
         &terms, &cells);
     if (folded.has_dropped && !fold->skips)
         fold->has_dropped = true;
     return folded.terms;
+}
+
+int64_t tsf_tally_add_by_id(Fold *fold, const Tally *tally, Batch batch, Cells cells) {
+    const int64_t limit = tsf_batch_limit(fold, tally, batch.numbers);
+    const bool are_near =
+        tally->segments * cells.step <= UNFETCHED_BYTES / fold->combiner.element.width;
+    cells.last_id = (uint64_t)tally->segments - 1;
+    for (int64_t done = 0; done < batch.count; done += limit) {
+        const Batch part = {
+            batch.first + done, min_i64(batch.count - done, limit),
+            batch.numbers ? batch.numbers + done : NULL,
+            .rows = batch.rows ? batch.rows + done * fold->columns * fold->element.width : NULL};
+        cells.ids = batch.ids + done;
+        cells.reach = are_near ? 0 : batch.reach - done;
+        const int64_t taken = tsf_tally_add(fold, tally, part, cells);
+        if (taken < part.count)
+            return done + taken;
+    }
+    return batch.count;
 }
