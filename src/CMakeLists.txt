@@ -9,6 +9,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
     file(GLOB_RECURSE files cpu/kernels/${tier}.c)
     set_source_files_properties(${files} PROPERTIES COMPILE_OPTIONS "${${tier}_flags}")
   endforeach()
+  # Workers write buckets that other cores have just read, so a prefetch must ask for ownership.
+  set_property(SOURCE cpu/kernels/table/avx2.c cpu/kernels/table/avx512.c
+    APPEND PROPERTY COMPILE_OPTIONS -mprfchw)
 else()
   list(FILTER sources EXCLUDE REGEX "/avx(2|512)\\.c$")
 endif()

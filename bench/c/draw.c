@@ -43,6 +43,12 @@ static uint64_t draw_element(const Operand *operand, uint64_t position) {
         return zipf_rank(random, operand->range);
     case HASHED_ZIPF:
         return scramble(zipf_rank(random, operand->range));
+    case HASHED_CUBE:
+        return scramble((uint64_t)((double)range * pow(fraction(random), 3)));
+    case HASHED_RUNS:
+        while (position > 0 && scramble(position) % 20 != 0)
+            position--;
+        return scramble(scramble(~position) % range);
     case NORMAL:
         return bits_of_number(operand->type, (double)range * sqrt(-2 * log(fraction(random))) *
                                                  cos(2 * M_PI * fraction(scramble(random))));

@@ -100,7 +100,7 @@ static void race_strategies(const Library sides[2], const Workload *workload,
     without->fold = FOLD_GROUPED;
     without->top_k = TOP_K_FILTERED;
     (void)time_one(&sides[1], workload, operands);
-    if (!strategy_name(with) || with->last_dedupe == DEDUPE_SORTED ||
+    if (!strategy_name(with) || with->last_dedupe >= DEDUPE_PARTITIONED ||
         with->last_fold == FOLD_GROUPED || with->last_top_k == TOP_K_FILTERED)
         return;
     without->skipped_dedupe = with->last_dedupe;

@@ -71,6 +71,35 @@ static tsf_status index_of(const Library *library, const tsf_tensor *x, int vari
     return CALL(library, tsf_index_of, &x[0], &x[1], NULL, output(0));
 }
 
+static tsf_status isin(const Library *library, const tsf_tensor *x, int variant) {
+    (void)variant;
+    return CALL(library, tsf_isin, &x[0], &x[1], NULL, output(0));
+}
+
+static tsf_status destroy_table(const Library *library, tsf_key_table *table) {
+    __typeof__(&tsf_key_table_destroy) destroy =
+        library->handle ? __extension__(__typeof__(destroy))
+                              dlsym(library->handle, "tsf_key_table_destroy")
+                        : tsf_key_table_destroy;
+    destroy(library->context, table);
+    return TSF_OK;
+}
+
+/* The variant is the number of batches in which the keys arrive. */
+static tsf_status table_insert(const Library *library, const tsf_tensor *x, int variant) {
+    int64_t length = 0;
+    tsf_tensor batch = *x;
+    batch.shape = &length;
+    tsf_key_table *table = NULL;
+    tsf_status status = CALL(library, tsf_key_table_create, &batch, NULL, &table);
+    length = x->shape[0] / variant;
+    for (int i = 0; i < variant && status == TSF_OK; i++) {
+        batch.byte_offset = (uint64_t)(i * length * x->dtype.bits / 8);
+        status = CALL(library, tsf_key_table_insert, table, &batch, NULL, output(0));
+    }
+    return status == TSF_OK ? destroy_table(library, table) : status;
+}
+
 static tsf_status scatter(const Library *library, const tsf_tensor *x, int variant) {
     const tsf_scatter_options options = {sizeof options, .target = TSF_TARGET_ZEROS,
                                          .reduce = variant};
@@ -141,6 +170,8 @@ const Workload WORKLOADS[] = {
     {"unique_node_ids", unique, INVERSE, {{I64, {4 * M}, UNIFORM, M}}},
     {"unique_categories", unique, COUNTS, {{I64, {4 * M}, HASHED, K}}},
     {"unique_categories_first", unique, BY_FIRST | INVERSE, {{I64, {4 * M}, HASHED, K}}},
+    {"unique_regions", unique, COUNTS, {{I64, {16 * M}, HASHED_RUNS, 4 * K}}},
+    {"unique_regions_first", unique, BY_FIRST | INVERSE, {{I64, {16 * M}, HASHED_RUNS, 4 * K}}},
     {"unique_sampled_ids", unique, 0, {{I64, {M}, UNIFORM, 10 * M}}},
     {"unique_sampled_ids_inverse", unique, INVERSE, {{I64, {M}, UNIFORM, 10 * M}}},
     {"unique_zipf_ids", unique, INVERSE, {{I64, {4 * M}, HASHED_ZIPF, 10 * M}}},
@@ -160,6 +191,11 @@ const Workload WORKLOADS[] = {
     {"index_of_tokens", index_of, 0, {{I64, {4 * M}, ZIPF, 50 * K}, {I64, {K}, UNIFORM, 50 * K}}},
     {"index_of_hashes", index_of, 0, {{I64, {4 * M}, HASHED, 50 * K}, {I64, {K}, HASHED, 50 * K}}},
     {"index_of_many", index_of, 0, {{I64, {M}, HASHED, M}, {I64, {M}, HASHED, M}}},
+    {"isin_small", isin, 0, {{I64, {100}, HASHED, 100}, {I64, {30}, HASHED, 100}}},
+    {"isin_few_keys", isin, 0, {{I64, {M}, HASHED, 100}, {I64, {4}, HASHED, 100}}},
+    {"table_insert_small", table_insert, 10, {{I64, {40 * K}, HASHED_CUBE, 40 * K}}},
+    {"table_insert_batches", table_insert, 10, {{I64, {8 * M}, HASHED_CUBE, 8 * M}}},
+    {"table_insert_distinct", table_insert, 1, {{I64, {M}, HASHED, INT64_MAX}}},
 
     {"scatter_small", scatter, TSF_REDUCE_ADD, INDEXED(F32, 100, 0, K, UNIFORM)},
     {"scatter_histogram", scatter, TSF_REDUCE_ADD, INDEXED(F32, 10 * K, 0, 4 * M, UNIFORM)},

@@ -18,6 +18,8 @@ typedef enum Draw {
     HASHED,      /* the same, spread over all the bits */
     ZIPF,        /* ranks below the range, with exponent 1.1 */
     HASHED_ZIPF, /* the same, spread over all the bits */
+    HASHED_CUBE, /* the cubes of uniform fractions of the range, spread likewise */
+    HASHED_RUNS, /* as HASHED, in runs of 20 on average, as in a volume of labels */
     NORMAL,      /* with the range as standard deviation */
     ONE_IN,      /* 1 with a chance of one in the range, and else 0 */
     ROW_MAJOR    /* the coordinates of a dense matrix, whose rows have the range as length */

@@ -27,9 +27,8 @@ tsf_status tsf_key_table_enlarge(Call *call, const tsf_key_table *table, int64_t
     larger->room = room;
     larger->memory = NULL;
     if (bytes < tsf_scratch_size(INT64_MAX, 1)) /* where those sizes saturate */
-        larger->memory =
-            table->allocator.allocate(table->allocator.user, (size_t)bytes, table->device,
-                                      tsf_stream_for(call->context, table->device));
+        larger->memory = tsf_memory_allocate_with(call->context, &table->allocator, table->device,
+                                                  (size_t)bytes);
     if (!larger->memory)
         return TSF_FAIL(call, TSF_ERROR_MEMORY, "out of memory for a table of %" PRId64 " keys",
                         room);

@@ -51,7 +51,7 @@ typedef struct Tuning {
     IsaLevel isa_limit;
     bool eager_threads;    /* use every thread, however small the job */
     DedupeStrategy dedupe; /* the first to try, even on few keys; it may still hand the job on */
-    DedupeStrategy skipped_dedupe; /* any but the last, which must take what is left */
+    DedupeStrategy skipped_dedupe; /* any but the last two, which take what is left */
     ScatterStrategy scatter;
     FoldStrategy fold;
     TopKStrategy top_k;

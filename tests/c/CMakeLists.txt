@@ -50,7 +50,7 @@ add_cpu_program(cpu_tests SOURCES ${cpu_sources} LIBRARIES tensift_conformance
     chunks strategies interface threads workspace scratch
     allocation collisions descriptors float_mode fork guard_pages races)
 target_link_options(cpu_tests PRIVATE
-  LINKER:--wrap=getentropy,--wrap=pthread_create,--wrap=tsf_order_rows)
+  LINKER:--wrap=getentropy,--wrap=pthread_create,--wrap=tsf_order_rows,--wrap=tsf_next_seed)
 
 add_cpu_program(slow_tests LIBRARIES tensift_large_cases)
 

@@ -22,23 +22,43 @@ static const uint64_t *words(const Trial *trial) {
     return (const uint64_t *)trial->x;
 }
 
-static void run_number(const Kernels *kernels, Trial *trial) {
-    trial->returned = kernels->table->number(empty_table(trial), words(trial), trial->count, 7,
-                                             (int64_t *)trial->out);
+/* Gives the first `count` words their places as ids, and returns how many reach `stop`. If that is
+ * the table's middle, the words are halved, so that no home is past it. */
+static int fill(__typeof__(tsf_table_scalar.enter) enter, HashTable table, const Bucket *stop,
+                const Trial *trial, int count) {
+    uint64_t hashes[BLOCK];
+    int32_t ids[BLOCK];
+    for (int i = 0; i < count; i++) {
+        hashes[i] = words(trial)[i] >> (stop < table.buckets + table.length);
+        ids[i] = i;
+    }
+    const int stopped = enter(table, stop, hashes, ids, count);
+    memcpy(trial->out, ids, sizeof *ids * (size_t)stopped);
+    return stopped;
 }
 
 static void run_find(const Kernels *kernels, Trial *trial) {
     const HashTable table = empty_table(trial);
-    int64_t *ids = (int64_t *)trial->out;
-    (void)kernels->table->number(table, words(trial), trial->count / 8 * 7, 0, ids);
-    kernels->table->find(table, words(trial), trial->count, ids);
+    for (int i = 0; i < trial->count / 8 * 7; i++)
+        (void)table_add(table, words(trial)[i], i);
+    kernels->table->find(table, words(trial), trial->count, (int64_t *)trial->out);
+}
+
+/* The table's end, or its middle. */
+static const Bucket *stop_in(HashTable table, const Trial *trial) {
+    return table.buckets + (trial->knobs[0] % 2 ? table.length : table.length / 2);
 }
 
 static void run_enter(const Kernels *kernels, Trial *trial) {
     const HashTable table = empty_table(trial);
-    uint16_t *places = memcpy(trial->out, trial->positions, sizeof trial->positions);
-    trial->returned = kernels->table->enter(table, table.buckets + trial->knobs[0] % table.length,
-                                            words(trial), trial->set_bits, 7, places);
+    trial->returned =
+        fill(kernels->table->enter, table, stop_in(table, trial), trial, trial->count);
+}
+
+static void run_append(const Kernels *kernels, Trial *trial) {
+    const HashTable table = empty_table(trial);
+    trial->returned =
+        fill(kernels->table->append, table, stop_in(table, trial), trial, trial->count);
 }
 
 static void run_store_ids(const Kernels *kernels, Trial *trial) {
@@ -55,8 +75,8 @@ static const KernelCase CASES[] = {
     {"hashes", NUMBERS, false, run_hashes},
     {"hash", NUMBERS, false, run_hash},
     {"find", WORDS, false, run_find},
-    {"number", WORDS, false, run_number},
     {"enter", WORDS, false, run_enter},
+    {"append", WORDS, false, run_append},
     {"store_ids", WORDS, false, run_store_ids},
     {"mark_found", WORDS, false, run_mark_found},
 };

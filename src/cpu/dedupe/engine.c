@@ -22,8 +22,10 @@ static int64_t scratch_from(const Call *call, DedupeStrategy first, int64_t coun
 
 static tsf_status group_from(Call *call, DedupeStrategy first, Groups *groups) {
     const ScratchMark mark = tsf_scratch_mark(call);
+    const DedupeStrategy last =
+        groups->request.order == TSF_ORDER_FIRST ? DEDUPE_PARTITIONED : DEDUPE_SORTED;
     for (DedupeStrategy name = first; !groups->emit; name++) {
-        if (name != DEDUPE_SORTED && !may_try(call->tuning, name))
+        if (name != last && !may_try(call->tuning, name))
             continue;
         tsf_scratch_restore(call, mark);
         TSF_TRY(STRATEGIES[name]->group(call, groups));

@@ -1,7 +1,7 @@
 /* Groups of equal keys, between being found and being written out. A strategy leaves them in one of
  * these forms, each of which has a file that writes it:
  *
- *   listing    from direct or hashed        links   from partitioned or sorted
+ *   listing    from direct or hashed        links   from partitioned
  *   presence   from direct or ranked        runs    from sorted, or the keys as they lie */
 #ifndef TSF_CPU_DEDUPE_GROUPS_H
 #define TSF_CPU_DEDUPE_GROUPS_H
@@ -33,8 +33,7 @@ typedef struct Listing {
 /* Each key linked to its group's first position. */
 typedef struct Links {
     uint64_t *firsts;
-    /* Each link's key's position in its chunk; null if links are in key order. */
-    const uint16_t *origins;
+    const uint16_t *origins; /* each link's key's position in its chunk */
     Bitmap leaders;
 } Links;
 

@@ -13,8 +13,7 @@ enum {
     KEYS_PER_MERGED = 8,
     /* With fewer keys than this for each distinct one, sorting them all beats hashing them and
      * sorting the distinct ones. */
-    KEYS_PER_SORTED = 8,
-    LEAST_STEP = 256
+    KEYS_PER_SORTED = 8
 };
 
 typedef struct Hashing {
@@ -22,6 +21,7 @@ typedef struct Hashing {
     SmallTables memory;
     int64_t stripe_length;
     Column ids;
+    bool may_guess;
     atomic_bool gave_up;
     SmallTable tables[TSF_MAX_THREADS];
 } Hashing;
@@ -41,20 +41,36 @@ static int64_t scratch_bound(const Call *call, int64_t count) {
            tsf_scratch_size(distinct, sizeof(uint32_t)) + tsf_listing_scratch(call, distinct);
 }
 
+/* After one block. If a failed attempt would be much of a sort's time, guesses the outcome: among
+ * as many equally common keys as the limit, a block has about BLOCK^2 / (2 limit) repeats. */
+static bool looks_full(const Hashing *hashing, const SmallTable *table) {
+    return hashing->may_guess && (BLOCK - table->size) * table->limit < (uint64_t)BLOCK * BLOCK / 8;
+}
+
 static void hash_stripe(void *job, Step stripe) {
     Hashing *hashing = job;
     const Keys *keys = &hashing->request->keys;
     SmallTable table = tsf_table_open(hashing->memory, (int)stripe.index, hashing->memory.room, 0);
     const int64_t end = min_i64((stripe.index + 1) * hashing->stripe_length, keys->count);
-    /* A small table may be full long before a block's end. */
-    const int64_t step = min_i64(hashing->memory.room + LEAST_STEP, BLOCK);
     for (int64_t begin = stripe.index * hashing->stripe_length; begin < end && !hashing->gave_up;
-         begin += step) {
-        if (!tsf_table_add_keys(&table, keys, begin, min_i64(begin + step, end),
-                                hashing->request->wants_counts, hashing->ids))
+         begin += BLOCK) {
+        tsf_table_add_keys(&table, keys, begin, min_i64(begin + BLOCK, end),
+                           hashing->request->wants_counts, hashing->ids);
+        if (table_is_full(&table) || (begin == 0 && looks_full(hashing, &table)))
             hashing->gave_up = true;
     }
     hashing->tables[stripe.index] = table;
+}
+
+/* `ids` maps the ids of `other` to the merged table's. */
+static void merge_table(SmallTable *merged, const SmallTable *other, bool counted, uint32_t *ids) {
+    const uint64_t known = merged->size;
+    tsf_table_add(merged, other->hashes, 0, (int64_t)other->size, ids);
+    for (uint64_t id = known; id < merged->size; id++)
+        merged->firsts[id] = other->firsts[merged->firsts[id]];
+    for (uint64_t old = 0; old < other->size && counted; old++)
+        merged->counts[ids[old]] =
+            (ids[old] < known ? merged->counts[ids[old]] : 0) + other->counts[old];
 }
 
 /* Leaves the merged table in hashing->tables[0]. */
@@ -71,10 +87,9 @@ static tsf_status merge_stripes(Call *call, Hashing *hashing, int stripes, Listi
     TRY_TAKE(call, listing->bin_groups, listing->bins, sizeof(uint32_t));
     memset(listing->bin_groups, 0, sizeof *listing->bin_groups * (size_t)listing->bins);
     SmallTable merged = tsf_table_open(memory, 0, distinct, 0);
-    for (int stripe = 0; stripe < stripes && !hashing->gave_up; stripe++)
-        hashing->gave_up =
-            !tsf_table_merge(&merged, &hashing->tables[stripe], hashing->request->wants_counts,
-                             listing->bin_groups + stripe * listing->stripe_bins);
+    for (int stripe = 0; stripe < stripes; stripe++)
+        merge_table(&merged, &hashing->tables[stripe], hashing->request->wants_counts,
+                    listing->bin_groups + stripe * listing->stripe_bins);
     hashing->tables[0] = merged;
     return TSF_OK;
 }
@@ -103,6 +118,8 @@ static tsf_status group_keys(Call *call, Groups *groups) {
     const int64_t limit = distinct_limit(call, request, stripes);
     if (limit == 0)
         return TSF_OK;
+    hashing.may_guess =
+        !by_first && limit > BLOCK && limit < MAX_DISTINCT && call->tuning->dedupe != DEDUPE_HASHED;
     TSF_TRY(tsf_tables_take(call, stripes, limit, &hashing.memory));
     /* A lone stripe's ids are the inverse itself. */
     const bool ids_are_final = by_first && stripes == 1;
@@ -110,14 +127,14 @@ static tsf_status group_keys(Call *call, Groups *groups) {
     if (request->wants_inverse && !ids_are_final)
         TSF_TRY(take_column(call, count, sizeof(uint16_t), &hashing.ids));
     tsf_for_each(call, stripes, stripes, 1, hash_stripe, &hashing);
+    if (hashing.gave_up)
+        return TSF_OK;
 
     Listing *listing = &groups->listing;
     *listing = (Listing){.ids = ids_are_final ? NULL : (uint16_t *)hashing.ids.data,
                          .stripe_length = hashing.stripe_length};
-    if (stripes > 1 && !hashing.gave_up)
+    if (stripes > 1)
         TSF_TRY(merge_stripes(call, &hashing, stripes, listing));
-    if (hashing.gave_up)
-        return TSF_OK;
     const SmallTable *table = &hashing.tables[0];
     groups->total = (int64_t)table->size;
     listing->firsts = table->firsts;

@@ -1,17 +1,6 @@
 #include "cpu/dedupe/key_index.h"
 #include "cpu/prefetch.h"
 
-/* The last word may overlap the one before. */
-TSF_INLINE uint64_t hash_bytes(HashSeed seed, const char *key, int64_t bytes) {
-    uint64_t sum = 0;
-    for (int64_t at = 0; at + 8 < bytes; at += 8)
-        sum += hash_element(seed, load_bits(key + at, 8), at);
-    uint64_t last = bytes >= 8 ? load_bits(key + bytes - 8, 8) : 0;
-    for (int64_t at = 0; bytes < 8 && at < bytes; at++)
-        last = last << 8 | (uint8_t)key[at];
-    return sum + hash_key(seed, last);
-}
-
 TSF_INLINE void hash_elements(int width, const KeyIndex *index, KeyBatch *batch,
                               uint64_t *restrict hashes) {
     const HashSeed seed = index->seed;

@@ -17,6 +17,18 @@ static inline bool is_word_size(int64_t bytes) {
     return bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8;
 }
 
+/* The hash of any bytes. Keys of different lengths must be told apart in some other way. The last
+ * word may overlap the one before. */
+TSF_INLINE uint64_t hash_bytes(HashSeed seed, const char *key, int64_t bytes) {
+    uint64_t sum = 0;
+    for (int64_t at = 0; at + 8 < bytes; at += 8)
+        sum += hash_element(seed, load_bits(key + at, 8), at);
+    uint64_t last = bytes >= 8 ? load_bits(key + bytes - 8, 8) : 0;
+    for (int64_t at = 0; bytes < 8 && at < bytes; at++)
+        last = last << 8 | (uint8_t)key[at];
+    return sum + hash_key(seed, last);
+}
+
 /* An index with ids below `size`. */
 typedef struct IndexView {
     KeyIndex index;
@@ -48,12 +60,14 @@ static inline int list_ids(const Kernels *kernels, const int64_t *ids, int count
     return listed;
 }
 
-/* Returns the key's id, which is `new_id` if the key is new.
- */
+/* Returns the key's id, which is `new_id` if the key is new. */
 int64_t tsf_index_add_one(const IndexView *view, uint64_t hash, const char *key, int64_t new_id);
 
-/* Enters all of one table's hashes in another, which need not have been cleared. */
-void tsf_move_hashes(Call *call, HashTable from, HashTable to);
+/* Enters the index's keys from `begin` on, which must all be new if `begin` is not 0. */
+void tsf_index_enter(Call *call, const IndexView *view, int64_t begin);
+
+/* Fills the hash table, which need not have been cleared, from another table of the same keys. */
+void tsf_index_move(Call *call, HashTable from, const IndexView *view);
 
 /* Empties the hash table, and enters the index's keys. Of equal keys, the first is kept. */
 void tsf_index_fill(Call *call, const IndexView *view);

@@ -1,19 +1,20 @@
 /* The key table. An insert goes in rounds: workers look a round's items up and copy those that are
- * missing, and then one thread adds the copies in order. Only copies reach the table, so an input
- * that changes during the call cannot harm it. The table keeps its first memory until the insert
- * has succeeded, and goes back to that memory if it cannot grow. */
+ * missing, one thread numbers the copies in a small table, and workers enter the new keys. Only
+ * copies reach the table, so an input that changes during the call cannot harm it. The table keeps
+ * its first memory until the insert has succeeded, and goes back to that if it cannot grow. */
 #include "cpu/dedupe/key_index.h"
-#include "cpu/sort/keys.h"
+#include "cpu/dedupe/table.h"
 
 enum {
     /* The load at which the table is full. The buckets then take 16 bytes for each key. */
     KEYS_PER_BUCKET = 4,
-    /* Each worker's share of a round. A lone worker takes one batch, whose buckets stay cached. */
-    ROUND_BATCHES = 16,
-    /* The largest factor by which the table grows at once, going by the rate of new keys so far. */
-    MOST_GROWTH = 2,
-    /* With fewer batches still to come, that rate says too little. */
-    FORETELLING_BATCHES = 8
+    /* A lone worker's round, whose buckets stay in its cache until the new keys are entered. */
+    LONE_BATCHES = 2,
+    /* Otherwise each worker's share of a round, which has to outweigh two waits for all workers. */
+    ROUND_BATCHES = 12,
+    MOST_BATCHES = 128,
+    /* The most keys that a long insert makes room for in advance, for each that the table has. */
+    MOST_FORESEEN = 2
 };
 
 #define WITH_KEY_BYTES(bytes, body, ...)                                                           \
@@ -63,7 +64,6 @@ tsf_status tsf_cpu_table_lookup(Call *call, const TableLookupProblem *problem) {
 
 /* The items of one batch that the table lacks. */
 typedef struct Misses {
-    int64_t begin; /* the batch's first item */
     int count;
     uint16_t places[BLOCK + POSITION_SLACK];
     uint64_t hashes[BLOCK];
@@ -77,12 +77,8 @@ typedef struct Insertion {
     int64_t round_begin;
     Misses *misses; /* for each batch of the round */
     char *keys;     /* the missing keys, from each batch's offset in the round */
+    SmallTables numbering;
 } Insertion;
-
-static char *missing_keys(const Insertion *insertion, const Misses *misses) {
-    return insertion->keys +
-           (misses->begin - insertion->round_begin) * key_bytes(&insertion->before.index);
-}
 
 TSF_INLINE void copy_misses(int64_t bytes, const KeyBatch *batch, const uint64_t *hashes,
                             Misses *restrict misses, char *restrict keys) {
@@ -98,6 +94,8 @@ static void search_batch(void *job, Step step) {
     KeyBatch batch;
     _Alignas(CACHE_LINE_BYTES) uint64_t hashes[BLOCK];
     _Alignas(CACHE_LINE_BYTES) int64_t ids[BLOCK];
+    const int64_t bytes = key_bytes(&search->view.index);
+    char *copies = insertion->keys + step.begin * bytes;
     step.begin += insertion->round_begin;
     tsf_reader_read(&search->reader, step, &batch);
     if (insertion->where) {
@@ -111,10 +109,8 @@ static void search_batch(void *job, Step step) {
     Misses *misses = &insertion->misses[step.index];
     for (int i = 0; batch.has_absent && i < step.count; i++)
         ids[i] = batch.is_absent[i] ? 0 : ids[i];
-    misses->begin = step.begin;
     misses->count = list_ids(search->view.kernels, ids, step.count, false, misses->places);
-    WITH_KEY_BYTES(key_bytes(&search->view.index), copy_misses, &batch, hashes, misses,
-                   missing_keys(insertion, misses));
+    WITH_KEY_BYTES(bytes, copy_misses, &batch, hashes, misses, copies);
 }
 
 /* Moves the table to memory with the room that suits `size` keys. */
@@ -127,7 +123,7 @@ static tsf_status resize(Call *call, Insertion *insertion, int64_t size) {
     const IndexView view = tsf_index_view(call, &moved.index, moved.size, moved.room);
     if (table->memory)
         memcpy(moved.index.keys, table->index.keys, (size_t)(table->size * bytes));
-    tsf_move_hashes(call, insertion->search.view.table, view.table);
+    tsf_index_move(call, insertion->search.view.table, &view);
     if (table->memory != insertion->before.memory)
         tsf_key_table_release(call->context, table);
     *table = moved;
@@ -135,99 +131,92 @@ static tsf_status resize(Call *call, Insertion *insertion, int64_t size) {
     return TSF_OK;
 }
 
-/* Counts the distinct hashes, among up to a block, that the table lacks. */
-static int count_new(const IndexView *view, const uint64_t *hashes, int count) {
-    _Alignas(CACHE_LINE_BYTES) Bucket buckets[BLOCK / KEYS_PER_BUCKET + 1];
-    const HashTable seen = {buckets, (uint64_t)min_i64(count / 2, BLOCK / KEYS_PER_BUCKET) + 1};
-    int64_t ids[BLOCK];
-    int distinct = 0;
-    memset(buckets, 0xff, seen.length * sizeof *buckets);
-    view->kernels->table->find(view->table, hashes, count, ids);
-    for (int i = 0; i < count; i++)
-        distinct += ids[i] < 0 && table_add(portable_slot, seen, NULL, hashes[i], 0).is_new;
-    return distinct;
+/* Makes room for `size` keys, and for most of those that the rest of the items would add at the
+ * rate so far. `done` items have been seen. */
+static tsf_status grow(Call *call, Insertion *insertion, int64_t size, int64_t done) {
+    const int64_t known = insertion->before.size;
+    const int64_t expected = known + insertion->search.reader.count / done * (size - known);
+    return resize(call, insertion, clamp_i64(expected / 4 * 3, size, MOST_FORESEEN * size));
 }
 
-/* Makes room for the misses from number `j` on; miss `j` is a new key. If many batches follow, also
- * makes room for most of the keys that they would add at this batch's rate. The table had `known`
- * keys before this batch. */
-static tsf_status grow(Call *call, Insertion *insertion, const Misses *misses, int j,
-                       int64_t known) {
-    const Search *search = &insertion->search;
-    const int64_t size =
-        search->view.size +
-        max_i64(count_new(&search->view, misses->hashes + j, misses->count - j), 1);
-    const int64_t batches = (search->reader.count - misses->begin) / search->reader.batch_length;
-    const int64_t expected =
-        batches < FORETELLING_BATCHES ? size : known + batches * (size - known);
-    return resize(call, insertion, clamp_i64(expected / 4 * 3, size, MOST_GROWTH * size));
-}
-
-/* Backwards, so that of equal keys the first one's bits are kept. */
-TSF_INLINE void append_keys(int64_t bytes, const IndexView *view, const char *keys,
-                            const int64_t *ids, int count) {
-    char *held = view->index.keys;
-    const int64_t known = view->size;
-    for (int64_t j = count - 1; j >= 0; j--) {
-        if (ids[j] >= known)
-            memcpy(held + ids[j] * bytes, keys + j * bytes, (size_t)bytes);
+TSF_INLINE void send_ids(int width, const Misses *misses, const uint32_t *numbers, int64_t first,
+                         int64_t limit, char *restrict out) {
+    for (int64_t j = 0, count = misses->count; j < count; j++) {
+        const int64_t id = first + numbers[j];
+        store_bits(out + (int64_t)misses->places[j] * width, width,
+                   (uint64_t)(id < limit ? id : -1));
     }
 }
 
-/* Gives each key its id. The table has room for all of them. */
-static void add_keys(IndexView *view, const uint64_t *hashes, const char *keys, int count,
-                     int64_t *ids) {
-    const int64_t bytes = key_bytes(&view->index);
-    if (view->is_exact) {
-        const int32_t size =
-            view->kernels->table->number(view->table, hashes, count, (int32_t)view->size, ids);
-        WITH_KEY_BYTES(bytes, append_keys, view, keys, ids, count);
-        view->size = size;
-        return;
-    }
-    for (int j = 0; j < count; j++) {
-        prefetch_homes(view->table, hashes, j, count);
-        ids[j] = tsf_index_add_one(view, hashes[j], keys + j * bytes, view->size);
-        if (ids[j] == view->size)
-            memcpy(view->index.keys + view->size++ * bytes, keys + j * bytes, (size_t)bytes);
-    }
+TSF_INLINE void append_keys(int64_t bytes, const char *keys, const int64_t *firsts, int64_t count,
+                            char *restrict out) {
+    for (int64_t i = 0; i < count; i++)
+        memcpy(out + i * bytes, keys + firsts[i] * bytes, (size_t)bytes);
 }
 
-TSF_INLINE void send_ids(int width, const Misses *misses, const int64_t *ids, char *restrict out) {
-    for (int j = 0; j < misses->count; j++)
-        store_bits(out + (int64_t)misses->places[j] * width, width, (uint64_t)ids[j]);
+/* For keys that their hashes tell apart. */
+static tsf_status add_together(Call *call, Insertion *insertion, int64_t batches) {
+    tsf_key_table *table = insertion->table;
+    Search *search = &insertion->search;
+    const int64_t known = table->size;
+    const int64_t limit = table->capacity == OPEN_LENGTH ? INT64_MAX : table->capacity;
+    int64_t missing = 0;
+    for (int64_t batch = 0; batch < batches; batch++)
+        missing += insertion->misses[batch].count;
+    if (missing == 0 || known == limit)
+        return TSF_OK;
+    SmallTable news = tsf_table_open(insertion->numbering, 0, missing, 0);
+    for (int64_t batch = 0; batch < batches; batch++) {
+        const Misses *misses = &insertion->misses[batch];
+        const int64_t begin = batch * search->reader.batch_length;
+        const Column out = column_from(search->ids, insertion->round_begin + begin);
+        uint32_t numbers[BLOCK];
+        tsf_table_add(&news, misses->hashes, begin, misses->count, numbers);
+        if (out.data)
+            WITH_INDEX_WIDTH(out.width, send_ids, misses, numbers, known, limit, out.data);
+    }
+    const int64_t size = min_i64(known + (int64_t)news.size, limit);
+    if (size > table->room)
+        TSF_TRY(grow(call, insertion, size,
+                     insertion->round_begin + batches * search->reader.batch_length));
+    const int64_t bytes = key_bytes(&table->index);
+    WITH_KEY_BYTES(bytes, append_keys, insertion->keys, news.firsts, size - known,
+                   table->index.keys + known * bytes);
+    table->size = search->view.size = size;
+    tsf_index_enter(call, &search->view, known);
+    return TSF_OK;
 }
 
-static tsf_status add_misses(Call *call, Insertion *insertion, const Misses *misses) {
+/* For keys that may share a hash. */
+static tsf_status add_in_turn(Call *call, Insertion *insertion, int64_t batch) {
     tsf_key_table *table = insertion->table;
     IndexView *view = &insertion->search.view;
-    const int64_t known = table->size;
-    int64_t ids[BLOCK];
-    for (int j = 0; j < misses->count;) {
-        const char *key = missing_keys(insertion, misses) + j * key_bytes(&view->index);
-        const int count = (int)min_i64(misses->count - j, table->room - table->size);
-        if (count > 0) {
-            add_keys(view, misses->hashes + j, key, count, ids + j);
-            table->size = view->size;
-            j += count;
-            continue;
-        }
-        /* The table is full, but may have gained this key since the search. */
-        ids[j] = max_i64(tsf_index_find_one(view, misses->hashes[j], key), -1);
-        if (ids[j] < 0 && table->capacity == OPEN_LENGTH)
-            TSF_TRY(grow(call, insertion, misses, j, known));
-        else
-            j++;
+    const Misses *misses = &insertion->misses[batch];
+    const int64_t bytes = key_bytes(&table->index);
+    const int64_t begin = batch * insertion->search.reader.batch_length;
+    for (int j = 0; j < misses->count; j++) {
+        const uint64_t hash = misses->hashes[j];
+        const char *key = insertion->keys + (begin + j) * bytes;
+        prefetch_homes(view->table, misses->hashes, j, misses->count);
+        if (needs_room(table, table->size + 1) && tsf_index_find_one(view, hash, key) < 0)
+            TSF_TRY(grow(call, insertion, table->size + 1,
+                         insertion->round_begin + begin + misses->places[j] + 1));
+        const int64_t id = table->size < table->room
+                               ? tsf_index_add_one(view, hash, key, table->size)
+                               : max_i64(tsf_index_find_one(view, hash, key), -1);
+        if (id == table->size)
+            memcpy(table->index.keys + id * bytes, key, (size_t)bytes);
+        view->size = table->size += id == table->size;
+        column_set(insertion->search.ids, insertion->round_begin + begin + misses->places[j], id);
     }
-    const Column out = column_from(insertion->search.ids, misses->begin);
-    if (out.data)
-        WITH_INDEX_WIDTH(out.width, send_ids, misses, ids, out.data);
     return TSF_OK;
 }
 
 static int64_t round_batches(const Call *call, int64_t count, int64_t parts) {
     return min_i64(divide_up(count, batch_length(parts)),
-                   call->threads == 1 ? 1 : (int64_t)ROUND_BATCHES * call->threads);
+                   call->threads == 1
+                       ? LONE_BATCHES
+                       : min_i64((int64_t)ROUND_BATCHES * call->threads, MOST_BATCHES));
 }
 
 static tsf_status insert_rounds(Call *call, Insertion *insertion, int64_t batches) {
@@ -244,8 +233,12 @@ static tsf_status insert_rounds(Call *call, Insertion *insertion, int64_t batche
         const int64_t count = min_i64(reader->count - begin, length);
         insertion->round_begin = begin;
         tsf_for_each(call, reader->workers, count, reader->batch_length, search_batch, insertion);
-        for (int64_t batch = 0; batch * reader->batch_length < count; batch++)
-            TSF_TRY(add_misses(call, insertion, &insertion->misses[batch]));
+        batches = divide_up(count, reader->batch_length);
+        const bool is_exact = insertion->search.view.is_exact;
+        if (is_exact)
+            TSF_TRY(add_together(call, insertion, batches));
+        for (int64_t batch = 0; batch < batches && !is_exact; batch++)
+            TSF_TRY(add_in_turn(call, insertion, batch));
     }
     table->capacity = insertion->before.capacity;
     const int64_t room = room_for(table, table->size);
@@ -262,9 +255,9 @@ tsf_status tsf_cpu_table_insert(Call *call, const TableInsertProblem *problem) {
     const int64_t bytes = key_bytes(&table->index);
     const int64_t batches = round_batches(call, count, parts);
     const int64_t copies = min_i64(batches * batch_length(parts), count);
-    TSF_TRY(tsf_scratch_declare(call, tsf_reader_scratch(call, count, parts) +
-                                          tsf_scratch_size(batches, sizeof(Misses)) +
-                                          tsf_scratch_size(copies, bytes)));
+    TSF_TRY(tsf_scratch_declare(
+        call, tsf_reader_scratch(call, count, parts) + tsf_scratch_size(batches, sizeof(Misses)) +
+                  tsf_scratch_size(copies, bytes) + tsf_tables_scratch(1, copies)));
     Insertion insertion;
     insertion.where = problem->has_where ? &problem->where : NULL;
     insertion.table = table;
@@ -273,6 +266,7 @@ tsf_status tsf_cpu_table_insert(Call *call, const TableInsertProblem *problem) {
     insertion.search.reader.copies = true;
     TRY_TAKE(call, insertion.misses, batches, sizeof(Misses));
     TRY_TAKE(call, insertion.keys, copies, bytes);
+    TSF_TRY(tsf_tables_take(call, 1, copies, &insertion.numbering));
     const tsf_status status = insert_rounds(call, &insertion, batches);
     const tsf_key_table *before = &insertion.before;
     if (table->memory != before->memory)

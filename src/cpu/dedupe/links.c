@@ -13,22 +13,17 @@ int64_t tsf_links_scratch(int64_t count) {
     return tsf_bitmap_scratch(count) + tsf_ranks_scratch(count);
 }
 
-/* The position, within its chunk, of the key that the link at `place` belongs to. */
-TSF_INLINE int origin_of(const uint16_t *origins, int64_t place) {
-    return origins ? origins[place] : (int)(place % CHUNK);
-}
-
 /* No link points past its own key, so a link that is not before its key marks a leader. */
 TSF_INLINE void flag_leader(const uint64_t *firsts, const uint16_t *origins, int64_t start,
                             int64_t i, char *flags) {
-    const int origin = origin_of(origins, start + i);
+    const int origin = origins[start + i];
     flags[origin] = (char)(firsts[start + i] >= (uint64_t)(start + origin));
 }
 
 static void flag_leaders(const uint64_t *firsts, const uint16_t *origins, int64_t start, int length,
                          char *restrict flags) {
     int64_t i = 0;
-    for (; origins && i + STRIP <= length; i += STRIP) {
+    for (; i + STRIP <= length; i += STRIP) {
         prefetch_stream(firsts + start + i);
 #pragma GCC unroll 8
         for (int j = 0; j < STRIP; j++)
@@ -56,7 +51,7 @@ static void emit_counts(const Links *links, const GroupSink *sink, Step chunk) {
         int found = 0;
         for (int64_t place = begin; place < begin + block_length(begin, end); place++) {
             const uint64_t link = links->firsts[place];
-            leaders[found] = (uint64_t)(chunk.begin + origin_of(links->origins, place));
+            leaders[found] = (uint64_t)(chunk.begin + links->origins[place]);
             counts[found] = (int64_t)(link & ~LEADER);
             links->firsts[place] = link >= LEADER ? leaders[found] : link;
             found += link >= LEADER;
@@ -91,16 +86,13 @@ static void emit_inverse(const Links *links, const GroupSink *sink, Step chunk) 
     const Column out = column_from(sink->inverse, chunk.begin);
     char groups[BLOCK * sizeof(int64_t)];
     /* Clearing in order brings the cache lines in much faster than the scattered writes would. */
-    if (links->origins)
-        memset(out.data, 0, (size_t)((int64_t)chunk.count * out.width));
+    memset(out.data, 0, (size_t)((int64_t)chunk.count * out.width));
     for (int64_t begin = chunk.begin; begin < end; begin += BLOCK) {
         const int count = block_length(begin, end);
-        links->leaders.kernels->ranks(
-            links->leaders.ranks, (const char *)(links->firsts + begin), sizeof *links->firsts,
-            count, sink->capacity, links->origins ? groups : column_from(sink->inverse, begin).data,
-            out.width);
-        if (links->origins)
-            WITH_INDEX_WIDTH(out.width, send_to_origins, links, begin, count, groups, out.data);
+        links->leaders.kernels->ranks(links->leaders.ranks, (const char *)(links->firsts + begin),
+                                      sizeof *links->firsts, count, sink->capacity, groups,
+                                      out.width);
+        WITH_INDEX_WIDTH(out.width, send_to_origins, links, begin, count, groups, out.data);
     }
 }
 

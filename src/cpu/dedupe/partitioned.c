@@ -1,7 +1,9 @@
 /* For many distinct keys, in first-occurrence order: split the keys by hash, so that each bucket's
- * table fits the cache, and link every key to the first of its kind. */
+ * table fits the cache, and link every key to the first of its kind. If a bucket gets far more than
+ * its share of distinct keys, which the secret seed makes a remote chance, start again. */
 #include "cpu/dedupe/strategy.h"
 #include "cpu/dedupe/table.h"
+#include "cpu/kernels/table/kernels.h"
 
 enum { BUCKET_KEY_BITS = 13, MIN_BUCKET_BITS = 4 };
 
@@ -11,7 +13,7 @@ typedef struct Linking {
     int bucket_bits;
     SmallTables tables;
     int64_t *leader_places; /* for each worker and id: the first key's position in the partition */
-    atomic_bool gave_up;
+    atomic_bool overflowed;
 } Linking;
 
 static int bucket_bits(int64_t count) {
@@ -37,72 +39,70 @@ static int64_t scratch_bound(const Call *call, int64_t count) {
            tsf_links_scratch(count);
 }
 
-static void read_hashes(const void *keys, int64_t begin, int count, void *out) {
-    tsf_keys_read_hashed(keys, begin, count, out);
+static void read_hashes(const void *owner, int64_t begin, int count, void *out) {
+    const Linking *linking = owner;
+    const Keys *keys = &linking->request->keys;
+    uint64_t buffer[BLOCK];
+    keys->kernels->table->hash(tsf_keys_block(keys, begin, count, buffer), linking->tables.seed,
+                               count, out);
 }
 
-/* Turns up to a block of hashes, from `place` on, into links. Counts them too if `leader_places` is
+/* Turns up to a step of hashes, from `place` on, into links. Counts them too if `leader_places` is
  * given. */
-TSF_INLINE bool link_hashes(int slot_width, const Partition *partition, SmallTable *shared,
+TSF_INLINE void link_hashes(int slot_width, const Partition *partition, SmallTable *shared,
                             int64_t *leader_places, int64_t place, int count) {
     uint64_t *links = (uint64_t *)partition->words + place;
     const uint16_t *origins = (const uint16_t *)partition->payload.to + place;
     const int64_t chunk_start = place & -CHUNK;
     SmallTable table = *shared;
-    table_allow(&table, count);
     for (int64_t i = 0; i < count; i++) {
-        uint64_t id = 0;
         if (leader_places) {
             leader_places[table.size] = place + i;
             table.counts[table.size] = 0;
         }
-        if (!table_insert(slot_width, &table, links[i], chunk_start + origins[i], &id))
-            return false;
+        const uint64_t id = table_insert(slot_width, &table, links[i], chunk_start + origins[i]);
         links[i] = (uint64_t)table.firsts[id];
         if (leader_places)
             table.counts[id]++;
     }
     shared->size = table.size;
-    shared->spare_probes = table.spare_probes;
-    return !table_is_full(&table);
 }
 
 /* Kept out of line, so that the loops have the registers to themselves. */
-__attribute__((noinline)) static bool link_block(const Linking *linking, SmallTable *table,
+__attribute__((noinline)) static void link_block(const Linking *linking, SmallTable *table,
                                                  int64_t *leader_places, int64_t place, int count) {
-    return linking->request->wants_counts ? WITH_SLOT_WIDTH(table, link_hashes, &linking->partition,
-                                                            table, leader_places, place, count)
-                                          : WITH_SLOT_WIDTH(table, link_hashes, &linking->partition,
-                                                            table, NULL, place, count);
+    if (linking->request->wants_counts)
+        WITH_SLOT_WIDTH(table, link_hashes, &linking->partition, table, leader_places, place,
+                        count);
+    else
+        WITH_SLOT_WIDTH(table, link_hashes, &linking->partition, table, NULL, place, count);
 }
 
-static bool link_bucket(const Linking *linking, int64_t bucket, int worker) {
+static void link_bucket(void *job, Step step) {
+    Linking *linking = job;
+    const int64_t bucket = step.index;
     const Partition *partition = &linking->partition;
-    int64_t *leader_places = linking->leader_places + worker * id_room(linking->tables.room);
+    int64_t *leader_places = linking->leader_places + step.worker * id_room(linking->tables.room);
     const int64_t share = partition->count >> linking->bucket_bits;
     SmallTable table =
-        tsf_table_open(linking->tables, worker, min_i64(with_margin(share), linking->tables.room),
-                       linking->bucket_bits);
+        tsf_table_open(linking->tables, step.worker,
+                       min_i64(with_margin(share), linking->tables.room), linking->bucket_bits);
     for (int64_t chunk = 0; chunk < partition->chunks; chunk++) {
         prefetch_run(partition, chunk + RUNS_AHEAD, bucket, partition->words, sizeof(uint64_t));
         prefetch_run(partition, chunk + RUNS_AHEAD, bucket, partition->payload.to,
                      sizeof(uint16_t));
         for (Run run = partition_run(partition, chunk, bucket); run.begin < run.end;
-             run.begin += BLOCK) {
-            if (!link_block(linking, &table, leader_places, run.begin,
-                            block_length(run.begin, run.end)))
-                return false;
+             run.begin += table_step(&table)) {
+            link_block(linking, &table, leader_places, run.begin,
+                       (int)min_i64(run.end - run.begin, table_step(&table)));
+            if (table_is_full(&table)) {
+                linking->overflowed = true;
+                return;
+            }
         }
     }
     for (uint64_t id = 0; id < table.size && linking->request->wants_counts; id++)
         ((uint64_t *)partition->words)[leader_places[id]] = LEADER | (uint64_t)table.counts[id];
-    return true;
-}
-
-static void try_bucket(void *job, Step bucket) {
-    Linking *linking = job;
-    if (!linking->gave_up && !link_bucket(linking, bucket.index, bucket.worker))
-        linking->gave_up = true;
 }
 
 static tsf_status group_keys(Call *call, Groups *groups) {
@@ -115,18 +115,23 @@ static tsf_status group_keys(Call *call, Groups *groups) {
     Partition *partition = &linking.partition;
     *partition = (Partition){.count = count,
                              .buckets = 1 << bits,
-                             .source = {read_hashes, &groups->request.keys},
+                             .source = {read_hashes, &linking},
                              .shift = 64 - bits,
                              .payload = {NULL, sizeof(uint16_t), NULL}};
     TRY_TAKE(call, partition->words, count, sizeof(uint64_t));
     TRY_TAKE(call, partition->payload.to, count, sizeof(uint16_t));
     TRY_TAKE(call, linking.leader_places, workers * id_room(table_room(count)), sizeof(int64_t));
-    TSF_TRY(tsf_tables_take(call, workers, table_room(count), &linking.tables));
-    TSF_TRY(tsf_partition(call, partition));
-    tsf_for_each(call, workers, partition->buckets, 1, try_bucket, &linking);
+    const ScratchMark mark = tsf_scratch_mark(call);
+    do {
+        linking.overflowed = false;
+        TSF_TRY(tsf_tables_take(call, workers, table_room(count), &linking.tables));
+        TSF_TRY(tsf_partition(call, partition));
+        tsf_for_each(call, workers, partition->buckets, 1, link_bucket, &linking);
+        tsf_scratch_restore(call, mark);
+    } while (linking.overflowed);
     groups->links = (Links){.firsts = (uint64_t *)partition->words,
                             .origins = (uint16_t *)partition->payload.to};
-    return linking.gave_up ? TSF_OK : tsf_links_finish(call, groups);
+    return tsf_links_finish(call, groups);
 }
 
 const Strategy tsf_partitioned_strategy = {group_keys, scratch_bound, NULL};

@@ -8,8 +8,6 @@ enum {
      * tables together take 16 bytes for each element. */
     ELEMENTS_PER_ROOM = 3,
     MEDIUM_BYTES_PER_ELEMENT = 16,
-    /* A table cannot give up on fewer keys than this, however they collide. */
-    SHORTEST_TO_WAIT = 8,
     /* In place of a waiting segment's id. */
     DONE = -1
 };
@@ -20,7 +18,7 @@ int64_t tsf_segmenter_scratch(const Call *call, int64_t count, int64_t longest) 
         min_i64(tsf_tables_scratch(workers, min_i64(longest, MEDIUM_SEGMENT)),
                 tsf_tables_scratch(workers, 1) + tsf_scratch_size(count, MEDIUM_BYTES_PER_ELEMENT));
     return tsf_tables_scratch(workers, min_i64(longest, SHORT_SEGMENT)) +
-           tsf_scratch_size(count / SHORTEST_TO_WAIT, sizeof(int64_t)) +
+           tsf_scratch_size(count / SHORT_SEGMENT, sizeof(int64_t)) +
            max_i64(longest > SHORT_SEGMENT ? medium : 0, tsf_group_scratch(call, longest, false));
 }
 
@@ -30,7 +28,7 @@ tsf_status tsf_segmenter_start(Call *call, const View *x, int64_t longest, Segme
     segmenter->keys = keys_of(call, x, true);
     segmenter->workers = tsf_workers(call, x->layout.count, ITEM_GRAIN);
     atomic_init(&segmenter->waiting_count, 0);
-    TRY_TAKE(call, segmenter->waiting, x->layout.count / SHORTEST_TO_WAIT, sizeof(int64_t));
+    TRY_TAKE(call, segmenter->waiting, x->layout.count / SHORT_SEGMENT, sizeof(int64_t));
     return tsf_tables_take(call, segmenter->workers, min_i64(longest, SHORT_SEGMENT),
                            &segmenter->tables);
 }
@@ -50,9 +48,8 @@ static bool dedupe_in_table(const Segmenter *segmenter, SmallTables tables, int6
     if (keys.count > tables.room)
         return false;
     SmallTable table = tsf_table_open(tables, worker, keys.count, 0);
-    if (!tsf_table_add_keys(&table, &keys, 0, keys.count, segment.sink.counts.data != NULL,
-                            segment.sink.inverse))
-        return false;
+    tsf_table_add_keys(&table, &keys, 0, keys.count, segment.sink.counts.data != NULL,
+                       segment.sink.inverse);
     sink_groups(&segment.sink, &keys, 0, (int)table.size, table.firsts, table.counts);
     owner->finish(owner->self, id, (int64_t)table.size, NULL);
     return true;

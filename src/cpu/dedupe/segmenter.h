@@ -1,8 +1,8 @@
 /* Dedupes many stretches of one array, each by first occurrence and with every NaN distinct.
  *
- * A worker does a short segment whole, in its own hash table. Longer segments, and any whose table
- * gave up, wait until the end. Medium segments then get larger tables, and each remaining segment
- * goes through the dedupe engine. */
+ * A worker does a short segment whole, in its own hash table. Longer segments wait until the end.
+ * Medium segments then get larger tables, and each remaining segment goes through the dedupe
+ * engine. */
 #ifndef TSF_CPU_DEDUPE_SEGMENTER_H
 #define TSF_CPU_DEDUPE_SEGMENTER_H
 

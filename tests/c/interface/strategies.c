@@ -84,14 +84,27 @@ TEST(strategies_can_each_be_switched_off) {
                        .settings = {.order = TSF_ORDER_FIRST}};
     tsf_context *context = create_context_with_threads(3);
     Tuning *tuning = tsf_context_tuning(context);
-    const DedupeStrategy with_counts[] = {DEDUPE_DIRECT, DEDUPE_HASHED, DEDUPE_PARTITIONED,
-                                          DEDUPE_SORTED};
+    const DedupeStrategy with_counts[] = {DEDUPE_DIRECT, DEDUPE_HASHED, DEDUPE_PARTITIONED};
     for (size_t i = 0; i + 1 < COUNT_OF(with_counts); i++) {
         tuning->dedupe = tuning->skipped_dedupe = with_counts[i];
         check_plainly(context, &call);
         CHECK_EQUAL(tuning->last_dedupe, with_counts[i + 1]);
     }
     tsf_context_destroy(context);
+}
+
+/* Whole blocks in long runs, then one whose runs are long only at first, and a last part. */
+TEST(strategies_hash_runs_of_equal_keys) {
+    const tsf_dtype types[] = {INT64, INT32, FLOAT32};
+    for (size_t which = 0; which < COUNT_OF(types); which++) {
+        Array x = new_array(types[which], vector_shape(MANY));
+        for (uint64_t i = 0, run = 0; i < MANY; i++) {
+            run += scramble(i) % (i % 10240 > 8400 ? 2 : 10 + i / 2048 % 50) == 0;
+            set_bits(&x, (int64_t)i, run % 7 ? scramble(scramble(run) % 3000) : 0);
+        }
+        check_choice(x, TSF_ORDER_FIRST, EVERY_OUTPUT, DEDUPE_HASHED);
+        check_choice(x, TSF_ORDER_SORTED, VALUES | COUNTS, DEDUPE_HASHED);
+    }
 }
 
 /* Random bits hold NaNs of both signs. Zeros of both signs are among the common keys. */

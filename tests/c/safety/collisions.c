@@ -1,72 +1,77 @@
-/* Keys built to collide in the fixed hash of `unique`. A table has a budget of probes for each key,
- * and must give up for sorting once that is spent. */
-#include "cpu/kernels.h"
+/* Keys built to collide in `unique`, under a seed that the tests choose for it. */
 #include "cpu_support.h"
+#include "safety/known_seed.h"
 #include "safety/row_sorts.h"
 
 #define UINT64 ((tsf_dtype){TSF_TYPE_UINT, 64, 1})
 
-static uint64_t inverse_of_odd(uint64_t odd) {
-    uint64_t inverse = odd; /* each step of Newton's doubles its three good bits */
-    for (int i = 0; i < 5; i++)
-        inverse *= 2 - odd * inverse;
-    return inverse;
-}
+static const HashSeed KNOWN = {UINT64_C(0xa0761d6478bd642f), UINT64_C(0xd1342543de82ef95)};
 
-static uint64_t key_with_hash(uint64_t hash) {
-    const uint64_t folded = hash * inverse_of_odd(UINT64_C(0xd1342543de82ef95));
-    const uint64_t key = (folded ^ folded >> 32) * inverse_of_odd(UINT64_C(0x9e3779b97f4a7c15));
-    CHECK(mix_key(key) == hash);
-    return key;
+static _Thread_local int known_seeds_left;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the names are the linker's. */
+__typeof__(tsf_next_seed) __real_tsf_next_seed, __wrap_tsf_next_seed;
+
+HashSeed __wrap_tsf_next_seed(void) {
+    if (known_seeds_left == 0)
+        return __real_tsf_next_seed();
+    known_seeds_left--;
+    return KNOWN;
 }
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 /* Small hashes all have the same high bits, which pick the bucket and the slot. */
 static Array make_keys(Shape shape, bool colliding) {
     Array keys = new_array(UINT64, shape);
     for (int64_t i = 0; i < keys.count; i++) {
         const uint64_t ordinal = (uint64_t)(i - i % 5 / 4);
-        set_bits(&keys, i, colliding ? key_with_hash(ordinal) : scramble(ordinal));
+        set_bits(&keys, i, colliding ? key_with_hash(KNOWN, ordinal) : scramble(ordinal));
     }
     return keys;
 }
 
-static DedupeStrategy strategy_that_finishes(const Case *call) {
+/* The call's first `known_seeds` seeds are KNOWN, and it must draw them all. */
+static DedupeStrategy strategy_that_finishes(const Case *call, int known_seeds,
+                                             DedupeStrategy first) {
     tsf_context *context = create_context_with_threads(2);
+    tsf_context_tuning(context)->dedupe = first;
+    known_seeds_left = known_seeds;
     check_plainly(context, call);
+    CHECK_EQUAL(known_seeds_left, 0);
     const DedupeStrategy strategy = tsf_context_tuning(context)->last_dedupe;
     tsf_context_destroy(context);
     return strategy;
 }
 
-static DedupeStrategy strategy_for_unique(int64_t count, bool colliding) {
-    return strategy_that_finishes(&(Case){.op = OP_UNIQUE,
-                                          .inputs = {make_keys(vector_shape(count), colliding)},
-                                          .settings = {.order = TSF_ORDER_FIRST}});
+static Case unique_of_colliding_keys(int64_t count) {
+    return (Case){.op = OP_UNIQUE,
+                  .inputs = {make_keys(vector_shape(count), true)},
+                  .settings = {.order = TSF_ORDER_FIRST}};
 }
 
-TEST(collisions_in_one_table) {
-    CHECK_EQUAL(strategy_for_unique(5000, false), DEDUPE_HASHED);
-    CHECK_EQUAL(strategy_for_unique(5000, true), DEDUPE_SORTED);
+TEST(collisions_in_one_table_are_told_apart) {
+    const Case call = unique_of_colliding_keys(3000);
+    CHECK_EQUAL(strategy_that_finishes(&call, 1, DEDUPE_AUTOMATIC), DEDUPE_HASHED);
 }
 
-TEST(collisions_in_one_bucket) {
-    CHECK_EQUAL(strategy_for_unique(200000, false), DEDUPE_PARTITIONED);
-    CHECK_EQUAL(strategy_for_unique(200000, true), DEDUPE_SORTED);
+/* The bucket overflows under the known seed, twice, and then a secret seed spreads the keys. */
+TEST(collisions_in_one_bucket_draw_another_seed) {
+    const Case call = unique_of_colliding_keys(20000);
+    CHECK_EQUAL(strategy_that_finishes(&call, 2, DEDUPE_PARTITIONED), DEDUPE_PARTITIONED);
 }
 
-TEST(collisions_within_rows) {
+TEST(collisions_within_rows_are_told_apart) {
     const Case call = {.op = OP_UNIQUE_WITH_PAD,
-                       .inputs = {make_keys((Shape){2, {3, 3000}}, true)}};
-    CHECK_EQUAL(strategy_that_finishes(&call), DEDUPE_SORTED);
+                       .inputs = {make_keys((Shape){2, {3, 1000}}, true)}};
+    CHECK_EQUAL(strategy_that_finishes(&call, 1, DEDUPE_AUTOMATIC), DEDUPE_AUTOMATIC);
 }
 
 static bool sorts_rows(const Case *call) {
     has_sorted_rows = false;
-    (void)strategy_that_finishes(call);
+    (void)strategy_that_finishes(call, 0, DEDUPE_AUTOMATIC);
     return has_sorted_rows;
 }
 
-/* Its own inverse. */
 /* A wide row's hash is a sum with a term for each word, so two words can trade terms. These rows
  * share their hashes in pairs, and must still be told apart. */
 TEST(collisions_between_wide_rows) {

@@ -7,6 +7,7 @@
 #include "cpu/kernels/table/buckets.h"
 #include "cpu_support.h"
 #include "harness/key_table.h"
+#include "safety/known_seed.h"
 
 enum { KEYS = 1 << 15 };
 
@@ -60,23 +61,11 @@ static double mean_probes(const KeyIndex *index) {
     return (double)total / (double)index->slots;
 }
 
-static uint64_t inverse_of_odd(uint64_t odd) {
-    uint64_t inverse = odd;
-    for (int i = 0; i < 5; i++)
-        inverse *= 2 - odd * inverse;
-    return inverse;
-}
-
 static HashSeed known_seed;
 
 /* Its hash under `known_seed` is the ordinal. Small hashes all have one home. */
 static uint64_t colliding_key(uint64_t ordinal) {
-    const uint64_t folded = ordinal * inverse_of_odd(GOLDEN);
-    const uint64_t mixed =
-        (folded ^ folded >> 32) * inverse_of_odd(known_seed.multiplier) ^ known_seed.offset;
-    const uint64_t key = mixed ^ (uint32_t)((uint32_t)(mixed >> 32) * (uint32_t)known_seed.offset);
-    CHECK(hash_key(known_seed, key) == ordinal);
-    return key;
+    return key_with_hash(known_seed, ordinal);
 }
 
 static uint64_t rising_key(uint64_t ordinal) {
@@ -156,6 +145,26 @@ TEST(collisions_in_a_key_table_are_told_apart) {
     tsf_context_destroy(context);
 }
 
+/* The table grows with more hashes past its end than can wait, and so is filled from its keys. */
+TEST(collisions_at_the_end_of_a_growing_key_table) {
+    tsf_context *context = create_context_with_threads(3);
+    tsf_context_tuning(context)->eager_threads = true;
+    Array keys = new_array(INT64, vector_shape(3000));
+    const Array none = items_between(&keys, false, 0, 0);
+    ModelTable model = {0};
+    CHECK_OK(context, model_create(context, &model, &none, NULL));
+    known_seed = model.table->index.seed;
+    for (int64_t i = 0; i < keys.count; i++)
+        set_bits(&keys, i, colliding_key(UINT64_MAX - (uint64_t)i));
+    for (int64_t end = 750; end <= keys.count; end += 750) {
+        const Array some = items_between(&keys, false, 0, end);
+        CHECK_OK(context, model_insert(context, &model, &some, NULL, NULL));
+        CHECK_OK(context, model_look_up(context, &model, &keys, NULL));
+    }
+    tsf_key_table_destroy(context, model.table);
+    tsf_context_destroy(context);
+}
+
 /* A row's hash is a term for its first word plus hash_key of its last, so the last can make up any
  * sum. Each hash here has several rows, and is one that the rows of another hash move on to. */
 TEST(collisions_between_rows_in_a_key_table_are_told_apart) {
@@ -175,7 +184,7 @@ TEST(collisions_between_rows_in_a_key_table_are_told_apart) {
     CHECK_OK(context, model_insert(context, &model, &half, NULL, NULL));
     const KeyIndex *index = &model.table->index;
     const HashTable table = {(Bucket *)index->entries, (uint64_t)index->slots};
-    CHECK(table_find(portable_slot, table, home_bucket(table, 50 * GOLDEN), 50 * GOLDEN) >= 0);
+    CHECK(table_find(table, 50 * GOLDEN) >= 0);
     CHECK_OK(context, model_look_up(context, &model, &keys, NULL));
     CHECK_OK(context, model_insert(context, &model, &keys, NULL, NULL));
     tsf_key_table_destroy(context, model.table);

@@ -33,4 +33,18 @@ static void avx2_hashes(KeyBlock keys, int count, uint64_t *out) {
     tsf_table_scalar.hashes(keys, count, out);
 }
 
-const TableKernels tsf_table_avx2 = TIER_KERNELS(avx2_hashes);
+/* hash_key of 8-byte keys. Left to the compiler, its 32-bit product costs several shuffles. */
+static void avx2_hash(KeyBlock keys, HashSeed seed, int count, uint64_t *out) {
+    typedef uint64_t Words __attribute__((vector_size(32), aligned(1), may_alias));
+    typedef uint32_t Halves __attribute__((vector_size(32)));
+    for (; keys.width == 8 && count >= 4; count -= 4, keys.data += sizeof(Words), out += 4) {
+        prefetch_stream(keys.data);
+        const Words key = *(const Words *)keys.data ^ keys.flip;
+        const Words from_top = (Words)((Halves)(key >> 32) * (uint32_t)seed.offset);
+        const Words product = (key ^ from_top ^ seed.offset) * seed.multiplier;
+        *(Words *)out = (product ^ product >> 32) * GOLDEN;
+    }
+    tier_hash(keys, seed, count, out);
+}
+
+const TableKernels tsf_table_avx2 = TIER_KERNELS(avx2_hashes, avx2_hash);

@@ -22,4 +22,4 @@ static inline uint64_t avx512_spills(const int64_t *ids) {
 #define TIER_SLOT avx512_slot
 #include "cpu/kernels/table/loops.h"
 
-const TableKernels tsf_table_avx512 = TIER_KERNELS(portable_hashes);
+const TableKernels tsf_table_avx512 = TIER_KERNELS(portable_hashes, tier_hash);

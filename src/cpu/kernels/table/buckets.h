@@ -18,7 +18,7 @@ enum {
     STATE = BUCKET_SLOTS,
     SPILLED = ~(BUCKET_SLOTS + 1),
     /* How many hashes ahead a loop asks for buckets, */
-    BUCKETS_AHEAD = 64,
+    BUCKETS_AHEAD = 192,
     /* in a table that outgrows the second-level cache. */
     NEAR_BUCKETS = 1 << 13
 };
@@ -37,8 +37,6 @@ typedef struct HashTable {
 } HashTable;
 
 /* The first slot that holds the hash, or STATE. A tier may have its own. */
-typedef int64_t SlotSearch(const Bucket *bucket, uint64_t hash);
-
 static inline int64_t portable_slot(const Bucket *bucket, uint64_t hash) {
     unsigned matches = 1;
 #pragma GCC unroll 5
@@ -67,10 +65,10 @@ TSF_INLINE Bucket *next_bucket(HashTable table, Bucket *bucket) {
     return bucket + 1 < table.buckets + table.length ? bucket + 1 : table.buckets;
 }
 
-/* The hash's id, or a negative number. The search starts at `bucket`. */
-TSF_INLINE int64_t table_find(SlotSearch search, HashTable table, Bucket *bucket, uint64_t hash) {
-    for (;; bucket = next_bucket(table, bucket)) {
-        const int64_t id = bucket->ids[search(bucket, hash)];
+/* The hash's id, or a negative number. */
+TSF_INLINE int64_t table_find(HashTable table, uint64_t hash) {
+    for (Bucket *bucket = home_bucket(table, hash);; bucket = next_bucket(table, bucket)) {
+        const int64_t id = bucket->ids[portable_slot(bucket, hash)];
         if (id != SPILLED)
             return id;
     }
@@ -94,18 +92,15 @@ TSF_INLINE bool bucket_add(Bucket *bucket, uint64_t hash, int32_t id) {
     return true;
 }
 
-/* Finds the hash, or enters it with `new_id`. The id is -1 if the search reaches `stop` first. */
-TSF_INLINE Entry table_add(SlotSearch search, HashTable table, const Bucket *stop, uint64_t hash,
-                           int32_t new_id) {
-    for (Bucket *bucket = home_bucket(table, hash); !stop || bucket != stop;
-         bucket = next_bucket(table, bucket)) {
-        const int32_t held = bucket->ids[search(bucket, hash)];
+/* Finds the hash, or enters it with `new_id`. */
+TSF_INLINE Entry table_add(HashTable table, uint64_t hash, int32_t new_id) {
+    for (Bucket *bucket = home_bucket(table, hash);; bucket = next_bucket(table, bucket)) {
+        const int32_t held = bucket->ids[portable_slot(bucket, hash)];
         if (held >= 0)
             return (Entry){held, false};
         if (bucket_add(bucket, hash, new_id))
             return (Entry){new_id, true};
     }
-    return (Entry){-1, false};
 }
 
 /* For step i of a loop that adds hashes. */

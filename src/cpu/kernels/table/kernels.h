@@ -14,14 +14,14 @@ typedef struct TableKernels {
     /* Gives each hash its id, or a negative number. */
     void (*find)(HashTable table, const uint64_t *hashes, int count, int64_t *ids);
 
-    /* Gives each hash its id, and enters the new ones with ids from `next` on. Returns the next. */
-    int32_t (*number)(HashTable table, const uint64_t *hashes, int count, int32_t next,
-                      int64_t *ids);
+    /* Enters each new hash with its id, unless its search reaches `stop`. That is at most the
+     * table's end, and before no hash's home. Moves those that reach it, and their ids, to the
+     * front in order, and returns how many. */
+    int (*enter)(HashTable table, const Bucket *stop, uint64_t *hashes, int32_t *ids, int count);
 
-    /* Enters each new hash with the id first + places[i], unless its search reaches `stop`, which
-     * may be null. Moves the places of those that do to the front, and returns how many. */
-    int (*enter)(HashTable table, const Bucket *stop, const uint64_t *hashes, int count,
-                 int32_t first, uint16_t *places);
+    /* The same with no search: a hash that is not new takes another slot, and is never found there.
+     */
+    int (*append)(HashTable table, const Bucket *stop, uint64_t *hashes, int32_t *ids, int count);
 
     /* out[i] = ids[i], or -1 if that is negative */
     void (*store_ids)(const int64_t *ids, int count, char *out, int width);

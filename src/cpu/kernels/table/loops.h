@@ -1,5 +1,5 @@
-/* The table's kernels, written once. A tier first defines TIER_SLOT, its SlotSearch, and
- * TIER_SPILLS, which is like portable_spills. */
+/* The table's kernels, written once. A tier first defines TIER_SLOT and TIER_SPILLS, which are like
+ * portable_slot and portable_spills. */
 #ifndef TSF_CPU_KERNELS_TABLE_LOOPS_H
 #define TSF_CPU_KERNELS_TABLE_LOOPS_H
 
@@ -9,6 +9,8 @@
 TSF_INLINE void hash_block(int width, KeyBlock keys, HashSeed seed, int count,
                            uint64_t *restrict out) {
     enum { STRIP = 64 };
+    /* Shows the compiler that a narrow key has no top half to mix. */
+    keys.flip &= all_ones(width);
     int64_t i = 0;
     for (; i + STRIP <= count; i += STRIP) {
         for (int line = 0; line < STRIP * width; line += CACHE_LINE_BYTES)
@@ -22,6 +24,18 @@ TSF_INLINE void hash_block(int width, KeyBlock keys, HashSeed seed, int count,
 
 static inline void tier_hash(KeyBlock keys, HashSeed seed, int count, uint64_t *out) {
     WITH_WIDTH(keys.width, hash_block, keys, seed, count, out);
+}
+
+/* Returns whether the table needs prefetching. If so it starts that, and pads `homes` for it. */
+TSF_INLINE bool find_homes(HashTable table, const uint64_t *hashes, int64_t count, Bucket **homes) {
+    const bool is_far = table.length > NEAR_BUCKETS;
+    for (int64_t i = 0; i < count; i++)
+        homes[i] = home_bucket(table, hashes[i]);
+    for (int64_t i = 0; i < BUCKETS_AHEAD && is_far; i++) {
+        homes[count + i] = table.buckets;
+        __builtin_prefetch(homes[i]);
+    }
+    return is_far;
 }
 
 /* No branch depends on a key, and no store address on a search's result: either would stall the
@@ -52,17 +66,11 @@ static inline int64_t list_open(const int64_t *ids, int64_t count, uint16_t *pla
 }
 
 static inline void tier_find(HashTable table, const uint64_t *hashes, int count, int64_t *ids) {
-    const bool is_far = table.length > NEAR_BUCKETS;
     _Alignas(CACHE_LINE_BYTES) Bucket *homes[BLOCK + BUCKETS_AHEAD];
+    const bool is_far = find_homes(table, hashes, count, homes);
     int64_t answers[BLOCK];
     uint16_t places[BLOCK];
     uint16_t again[BLOCK];
-    for (int64_t i = 0; i < count; i++)
-        homes[i] = home_bucket(table, hashes[i]);
-    for (int64_t i = 0; i < BUCKETS_AHEAD && is_far; i++) {
-        homes[count + i] = table.buckets;
-        __builtin_prefetch(homes[i]);
-    }
     if (is_far)
         search_homes(true, hashes, homes, count, ids);
     else
@@ -83,26 +91,55 @@ static inline void tier_find(HashTable table, const uint64_t *hashes, int count,
     }
 }
 
-static inline int32_t tier_number(HashTable table, const uint64_t *hashes, int count, int32_t next,
-                                  int64_t *ids) {
-    for (int64_t i = 0; i < count; i++) {
-        prefetch_homes(table, hashes, i, count);
-        const Entry entry = table_add(TIER_SLOT, table, NULL, hashes[i], next);
-        ids[i] = entry.id;
-        next += entry.is_new;
-    }
-    return next;
-}
-
-static inline int tier_enter(HashTable table, const Bucket *stop, const uint64_t *hashes, int count,
-                             int32_t first, uint16_t *places) {
+static inline int tier_enter(HashTable table, const Bucket *stop, uint64_t *hashes, int32_t *ids,
+                             int count) {
     int stopped = 0;
     for (int64_t i = 0; i < count; i++) {
         prefetch_homes(table, hashes, i, count);
-        if (TSF_UNLIKELY(table_add(TIER_SLOT, table, stop, hashes[i], first + places[i]).id < 0))
-            places[stopped++] = places[i];
+        Bucket *bucket = home_bucket(table, hashes[i]);
+        while (bucket != stop && bucket->ids[TIER_SLOT(bucket, hashes[i])] < 0 &&
+               !bucket_add(bucket, hashes[i], ids[i]))
+            bucket++;
+        if (TSF_UNLIKELY(bucket == stop)) {
+            hashes[stopped] = hashes[i];
+            ids[stopped++] = ids[i];
+        }
     }
     return stopped;
+}
+
+/* Each round takes every open hash one bucket further. Whether a bucket is full takes no branch: a
+ * hash that finds no room is written to a spare bucket. */
+static inline int tier_append(HashTable table, const Bucket *stop, uint64_t *hashes, int32_t *ids,
+                              int count) {
+    _Alignas(CACHE_LINE_BYTES) Bucket *homes[BLOCK + BUCKETS_AHEAD];
+    const bool is_far = find_homes(table, hashes, count, homes);
+    Bucket spare;
+    for (int64_t stopped = 0, open = 0; count > stopped; count = (int)open) {
+        stopped = open = 0;
+        for (int64_t i = 0; i < count; i++) {
+            if (is_far)
+                __builtin_prefetch(homes[i + BUCKETS_AHEAD], 1);
+            Bucket *bucket = homes[i];
+            const uint64_t hash = hashes[open] = hashes[i];
+            const int32_t id = ids[open] = ids[i];
+            if (TSF_UNLIKELY(bucket == stop)) {
+                homes[open++] = bucket;
+                stopped++;
+                continue;
+            }
+            const int64_t used = min_i64(~bucket->ids[STATE], BUCKET_SLOTS);
+            const bool is_full = used == BUCKET_SLOTS;
+            Bucket *target = is_full ? &spare : bucket;
+            memcpy((char *)target + used * sizeof hash, &hash, sizeof hash);
+            target->ids[used] = id;
+            bucket->ids[STATE] = (int32_t)~(used + 1);
+            __builtin_prefetch(bucket + is_full, 1);
+            homes[open] = bucket + 1;
+            open += is_full;
+        }
+    }
+    return count;
 }
 
 TSF_INLINE void store_ids_as(int width, const int64_t *ids, int count, char *restrict out) {
@@ -119,7 +156,7 @@ static inline void tier_mark_found(const int64_t *ids, int count, bool invert, c
         out[i] = (char)((ids[i] >= 0) != invert);
 }
 
-#define TIER_KERNELS(hashes)                                                                       \
-    {hashes, tier_hash, tier_find, tier_number, tier_enter, tier_store_ids, tier_mark_found}
+#define TIER_KERNELS(hashes, hash)                                                                 \
+    {hashes, hash, tier_find, tier_enter, tier_append, tier_store_ids, tier_mark_found}
 
 #endif

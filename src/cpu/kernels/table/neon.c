@@ -2,4 +2,4 @@
 #define TIER_SPILLS portable_spills
 #include "cpu/kernels/table/loops.h"
 
-const TableKernels tsf_table_neon = TIER_KERNELS(portable_hashes);
+const TableKernels tsf_table_neon = TIER_KERNELS(portable_hashes, tier_hash);
