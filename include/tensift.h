@@ -651,7 +651,7 @@ TSF_API tsf_status tsf_gather_dot(tsf_context *context, const tsf_tensor *a,
                                   const tsf_tensor *b_indices,
                                   const tsf_gather_dot_options *options, tsf_output result);
 
-/* ---- Top k -------------------------------------------------------------------------------- */
+/* ---- Sorting and searching ---------------------------------------------------------------- */
 
 typedef struct tsf_top_k_options {
     size_t struct_size;
@@ -665,6 +665,33 @@ typedef struct tsf_top_k_options {
 TSF_API tsf_status tsf_top_k(tsf_context *context, const tsf_tensor *x, int64_t k,
                              const tsf_top_k_options *options, tsf_output values,
                              tsf_output indices);
+
+typedef struct tsf_sort_options {
+    size_t struct_size;
+    tsf_optional axis;  /* unset: the last */
+    int32_t descending; /* nonzero: the greatest elements come first */
+    tsf_dtype index_dtype;
+} tsf_sort_options;
+
+/* The real elements or times along the axis in order, bit for bit, and the positions that they came
+ * from. Both have x's shape, and leaving either out saves time. Equal elements, such as the two
+ * zeros, keep their order, and NaNs come last in either direction. */
+TSF_API tsf_status tsf_sort(tsf_context *context, const tsf_tensor *x,
+                            const tsf_sort_options *options, tsf_output values, tsf_output indices);
+
+typedef struct tsf_searchsorted_options {
+    size_t struct_size;
+    int32_t right; /* nonzero: equal elements count too */
+    tsf_dtype index_dtype;
+} tsf_searchsorted_options;
+
+/* For each element of `x2`, how many elements of `x1` are less. `x1` is 1-D, and in tsf_sort's
+ * rising order; if it is not, each result is some number from 0 to its length. Both are times, or
+ * have any two real types, which are compared exactly. NaNs equal one another, and exceed all else.
+ */
+TSF_API tsf_status tsf_searchsorted(tsf_context *context, const tsf_tensor *x1,
+                                    const tsf_tensor *x2, const tsf_searchsorted_options *options,
+                                    tsf_output positions);
 
 /* ---- A table of keys ----------------------------------------------------------------------
  * Numbers keys by first occurrence, from 0, and keeps them between calls. An id never changes. A

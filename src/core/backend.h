@@ -256,7 +256,8 @@ typedef struct DotProblem {
     Result *result; /* [pairs, heads]; never null */
 } DotProblem;
 
-/* Sorts each line along `x`, stably, by rank_key, and keeps the first k. No faults. */
+/* Sorts each line along `x`, stably, by rank_key, and keeps the first k. Times come only with
+ * a k that is the whole length. No faults. */
 typedef struct TopKProblem {
     Slices x;
     int64_t k; /* at most x.along.count */
@@ -264,6 +265,16 @@ typedef struct TopKProblem {
     Result *values;  /* [outer, k, inner], bit for bit */
     Result *indices; /* the same */
 } TopKProblem;
+
+/* For each element of `x`, counts the elements of `sorted` within its bound_among them, which is
+ * inclusive if `right`. If `sorted` is out of order, any count up to its length will do. No faults.
+ */
+typedef struct SearchProblem {
+    View sorted; /* of rank 1 */
+    View x;
+    bool right;
+    Result *positions; /* [x]; never null */
+} SearchProblem;
 
 /* Converts each element of `x` to the result's real type, as exact_cast does. The result's type
  * holds every value of x's. No faults. */
@@ -297,6 +308,7 @@ typedef struct Backend {
     tsf_status (*segment_reduce)(Call *call, const SegmentReduceProblem *problem);
     tsf_status (*dot)(Call *call, const DotProblem *problem);
     tsf_status (*top_k)(Call *call, const TopKProblem *problem);
+    tsf_status (*search)(Call *call, const SearchProblem *problem);
     tsf_status (*cast)(Call *call, const CastProblem *problem);
     tsf_status (*compare)(Call *call, const CompareProblem *problem);
     tsf_status (*table_insert)(Call *call, const TableInsertProblem *problem);

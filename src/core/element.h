@@ -101,7 +101,9 @@ TSF_SHARED uint64_t element_key(Element element, uint64_t bits) {
 TSF_SHARED uint64_t rank_key(Element element, bool smallest, uint64_t bits) {
     const uint64_t key = element_key(element, bits);
     const uint64_t ones = all_ones(element.width);
-    return smallest || (is_float(element) && key == ones) ? key : ones - key;
+    if (smallest || (can_be_nan(element) && key == ones))
+        return key;
+    return ones - key - (element.kind == KIND_TIME); /* the earliest time has the key 0 */
 }
 
 /* An integer element as an index. A uint64 past INT64_MAX comes out negative, so only signed

@@ -14,6 +14,7 @@ const Backend tsf_cpu_backend = {
     .segment_reduce = tsf_cpu_segment_reduce,
     .dot = tsf_cpu_dot,
     .top_k = tsf_cpu_top_k,
+    .search = tsf_cpu_search,
     .cast = tsf_cpu_cast,
     .compare = tsf_cpu_compare,
     .table_insert = tsf_cpu_table_insert,

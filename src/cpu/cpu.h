@@ -33,6 +33,7 @@ tsf_status tsf_cpu_group(Call *call, const GroupProblem *problem);
 tsf_status tsf_cpu_segment_reduce(Call *call, const SegmentReduceProblem *problem);
 tsf_status tsf_cpu_dot(Call *call, const DotProblem *problem);
 tsf_status tsf_cpu_top_k(Call *call, const TopKProblem *problem);
+tsf_status tsf_cpu_search(Call *call, const SearchProblem *problem);
 tsf_status tsf_cpu_cast(Call *call, const CastProblem *problem);
 tsf_status tsf_cpu_compare(Call *call, const CompareProblem *problem);
 tsf_status tsf_cpu_table_insert(Call *call, const TableInsertProblem *problem);

@@ -147,6 +147,7 @@ const Backend tsf_cuda_backend = {
     tsf::run<SegmentReduceProblem, tsf::solve_segment_reduce>,
     tsf::run<DotProblem, tsf::solve_dot>,
     tsf::run<TopKProblem, tsf::solve_top_k>,
+    tsf::run<SearchProblem, tsf::solve_search>,
     tsf::run<CastProblem, tsf::solve_cast>,
     tsf::run<CompareProblem, tsf::solve_compare>,
     tsf::run<TableInsertProblem, tsf::solve_table_insert>,

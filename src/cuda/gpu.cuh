@@ -191,6 +191,7 @@ void solve_group(Gpu *gpu, const GroupProblem *problem);
 void solve_segment_reduce(Gpu *gpu, const SegmentReduceProblem *problem);
 void solve_dot(Gpu *gpu, const DotProblem *problem);
 void solve_top_k(Gpu *gpu, const TopKProblem *problem);
+void solve_search(Gpu *gpu, const SearchProblem *problem);
 void solve_cast(Gpu *gpu, const CastProblem *problem);
 void solve_compare(Gpu *gpu, const CompareProblem *problem);
 

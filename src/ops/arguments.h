@@ -9,8 +9,9 @@
 
 typedef enum Accepted {
     ACCEPT_ANY,
-    ACCEPT_ORDERED, /* real and complex numbers, times and text */
-    ACCEPT_REALS,   /* bools, integers and floats */
+    ACCEPT_ORDERED,  /* real and complex numbers, times and text */
+    ACCEPT_SORTABLE, /* real numbers and times */
+    ACCEPT_REALS,    /* bools, integers and floats */
     ACCEPT_FLOATS,
     ACCEPT_INTEGERS,
     ACCEPT_BOOLS,

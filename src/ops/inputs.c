@@ -17,6 +17,10 @@ static const char *type_needed(Accepted accepted, tsf_dtype type, Element elemen
                    ? NULL
                    : "bool, an integer, float16, bfloat16, float32, float64, complex, a time or "
                      "text";
+    case ACCEPT_SORTABLE:
+        return element.kind != KIND_PLAIN
+                   ? NULL
+                   : "bool, an integer, float16, bfloat16, float32, float64 or a time";
     case ACCEPT_REALS:
         return is_real(element) ? NULL : "bool, an integer, float16, bfloat16, float32 or float64";
     case ACCEPT_FLOATS:

@@ -240,6 +240,13 @@ TEST(large_segments) {
     finish();
 }
 
+TEST(large_searchsorted) {
+    const tsf_tensor *sorted = zeros_then("uint8[" LENGTH "]", 7);
+    run(OP_SEARCHSORTED, (Settings){0}, "+", INPUTS(sorted, literal("float32[2] 0 0.5")));
+    check_result(0, "int64[2] 0 " LAST);
+    finish();
+}
+
 TEST(large_top_k) {
     run(OP_TOP_K, (Settings){.k = 2}, "++", INPUTS(zeros_then("uint8[" LENGTH "]", 7)));
     check_result(0, "uint8[2] 7 0");

@@ -78,6 +78,8 @@ TEST(cuda_small_groups_segments_and_ranks_take_few_steps) {
     check_costs(&(Case){.op = OP_GATHER_DOT, .inputs = {table, ids, table, ids}}, (Costs){1, 0, 1});
     check_costs(&(Case){.op = OP_TOP_K, .inputs = {table}, .settings = {.k = 2}}, (Costs){1, 0, 0});
     check_costs(&(Case){.op = OP_TOP_K, .inputs = {ids}, .settings = {.k = 99}}, (Costs){2, 1, 0});
+    check_costs(&(Case){.op = OP_SORT, .inputs = {table}}, (Costs){1, 0, 0});
+    check_costs(&(Case){.op = OP_SEARCHSORTED, .inputs = {ids, table}}, (Costs){1, 0, 0});
 }
 
 TEST(cuda_sorted_indices_are_not_sorted_again) {

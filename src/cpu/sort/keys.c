@@ -73,16 +73,19 @@ typedef struct Ranging {
     KeyRange ranges[TSF_MAX_THREADS];
 } Ranging;
 
+static KeyRange widen_range(const Keys *keys, int64_t begin, int64_t end, KeyRange range) {
+    uint64_t buffer[BLOCK];
+    for (; begin < end; begin += BLOCK) {
+        const int count = block_length(begin, end);
+        keys->kernels->key_ranges(tsf_keys_block(keys, begin, count, buffer), count, 1, &range);
+    }
+    return range;
+}
+
 static void measure_range(void *job, Task task) {
     Ranging *ranging = job;
-    KeyRange range = ranging->ranges[task.worker];
-    uint64_t buffer[BLOCK];
-    for (int64_t begin = task.begin; begin < task.end; begin += BLOCK) {
-        const int count = block_length(begin, task.end);
-        ranging->keys->kernels->key_ranges(tsf_keys_block(ranging->keys, begin, count, buffer),
-                                           count, 1, &range);
-    }
-    ranging->ranges[task.worker] = range;
+    KeyRange *range = &ranging->ranges[task.worker];
+    *range = widen_range(ranging->keys, task.begin, task.end, *range);
 }
 
 KeyRange tsf_keys_range(Call *call, const Keys *keys) {
@@ -98,18 +101,41 @@ KeyRange tsf_keys_range(Call *call, const Keys *keys) {
     return range;
 }
 
-static void read_digits(const DigitSource *source, const DigitRequest *request, uint64_t *digits) {
+static void read_requested(const Keys *keys, const DigitRequest *request, uint64_t *out) {
     if (request->items)
-        tsf_keys_take(source->owner, request->items, request->count, digits);
+        tsf_keys_take(keys, request->items, request->count, out);
     else
-        tsf_keys_read(source->owner, request->begin, request->count, digits);
+        tsf_keys_read(keys, request->begin, request->count, out);
+}
+
+static void cut_digits(const DigitSource *source, const DigitRequest *request, uint64_t *keys) {
     if (source->base == 0 && request->bits == source->key_bits)
         return;
     const uint64_t base = source->base;
     const int shift = (int)(source->key_bits - request->skipped) - request->bits;
     const uint64_t mask = low_bits(request->bits);
     for (int i = 0; i < request->count; i++)
-        digits[i] = (digits[i] - base) >> shift & mask;
+        keys[i] = (keys[i] - base) >> shift & mask;
+}
+
+static void read_digits(const DigitSource *source, const DigitRequest *request, uint64_t *digits) {
+    read_requested(source->owner, request, digits);
+    cut_digits(source, request, digits);
+}
+
+/* Mirrors the keys within the source's range, but for NaNs, which stay last. */
+static void read_falling_digits(const DigitSource *source, const DigitRequest *request,
+                                uint64_t *digits) {
+    const Keys *keys = source->owner;
+    const Element element = keys->view->element;
+    const uint64_t base = source->base;
+    const uint64_t last = can_be_nan(element) ? first_nan_key(element) - 1 : UINT64_MAX;
+    const uint64_t span = low_bits((int)source->key_bits);
+    const uint64_t sum = base + (last - base < span ? last : base + span);
+    read_requested(keys, request, digits);
+    for (int i = 0; i < request->count; i++)
+        digits[i] = digits[i] > last ? digits[i] : sum - digits[i];
+    cut_digits(source, request, digits);
 }
 
 static void read_words(const void *owner, int64_t begin, int count, void *out) {
@@ -121,16 +147,20 @@ tsf_status tsf_keys_order_alone(Call *call, const Keys *keys, Order *order) {
                            order);
 }
 
-tsf_status tsf_keys_order(Call *call, const Keys *keys, Order *order) {
+DigitSource tsf_keys_digits(Call *call, const Keys *keys, bool descending) {
     const Element element = keys->view->element;
     KeyRange range = {0, is_float(element) ? first_nan_key(element) + (uint64_t)keys->count
                                            : all_ones(element.width)};
     /* Measuring the range takes a pass, so do it only if the type's whole range leaves no room for
      * a position. */
-    if (bit_length(range.high) + bit_length((uint64_t)keys->count) > 64)
-        range = tsf_keys_range(call, keys);
-    const DigitSource source = {keys->count, bit_length(range.high - range.low), range.low,
-                                read_digits, keys};
+    if (bit_length(range.high) + position_bits_for(keys->count) > 64)
+        range = call ? tsf_keys_range(call, keys) : widen_range(keys, 0, keys->count, NO_KEYS);
+    return (DigitSource){keys->count, bit_length(range.high - range.low), range.low,
+                         descending ? read_falling_digits : read_digits, keys};
+}
+
+tsf_status tsf_keys_order(Call *call, const Keys *keys, Order *order) {
+    const DigitSource source = tsf_keys_digits(call, keys, false);
     return tsf_order_items(call, &source, NULL, order);
 }
 

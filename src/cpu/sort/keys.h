@@ -60,6 +60,9 @@ void tsf_keys_take_values(const Keys *keys, const int64_t *positions, int count,
 
 void tsf_normalize_bools(char *bools, int64_t count);
 
+/* NaNs come last in either direction. With no call, this thread measures the keys. */
+DigitSource tsf_keys_digits(Call *call, const Keys *keys, bool descending);
+
 /* Sorts the keys, alone or with their positions. */
 tsf_status tsf_keys_order_alone(Call *call, const Keys *keys, Order *order);
 tsf_status tsf_keys_order(Call *call, const Keys *keys, Order *order);

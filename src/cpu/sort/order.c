@@ -32,32 +32,27 @@ static int digit_bits(const Tie *tie) {
                         tie->sorter->source->key_bits - tie->skipped);
 }
 
-TSF_INLINE uint64_t word_of(uint64_t digit, int position_bits, int64_t position) {
-    TSF_ASSUME(position_bits >= 0 && position_bits < 64);
-    return digit << position_bits | (uint64_t)position;
-}
-
-static void read_first_digits(const void *owner, int64_t begin, int count, void *words) {
-    uint64_t *out = words;
-    const Tie *tie = owner;
-    const DigitSource *source = tie->sorter->source;
-    const int position_bits = tie->sorter->order->position_bits;
-    source->read(source, &(DigitRequest){NULL, begin, count, 0, digit_bits(tie)}, out);
-    for (int i = 0; i < count; i++)
-        out[i] = word_of(out[i], position_bits, begin + i);
-}
-
-static void read_later_digits(const void *owner, int64_t begin, int count, void *words) {
-    uint64_t *out = words;
+/* Puts each item's next digit above its position. */
+static void read_words(const void *owner, int64_t begin, int count, void *words) {
     const Tie *tie = owner;
     const DigitSource *source = tie->sorter->source;
     const Order *order = tie->sorter->order;
+    const int position_bits = order->position_bits;
+    TSF_ASSUME(position_bits >= 0 && position_bits < 64);
+    uint64_t digits[BLOCK];
+    char *out = words;
+    if (tie->skipped == 0) {
+        source->read(source, &(DigitRequest){NULL, begin, count, 0, digit_bits(tie)}, digits);
+        for (int64_t i = 0; i < count; i++)
+            store_bits(out + i * 8, 8, digits[i] << position_bits | (uint64_t)(begin + i));
+        return;
+    }
     int64_t items[BLOCK];
     for (int i = 0; i < count; i++)
         items[i] = order_position(order, tie->begin + begin + i);
-    source->read(source, &(DigitRequest){items, 0, count, tie->skipped, digit_bits(tie)}, out);
-    for (int i = 0; i < count; i++)
-        out[i] = word_of(out[i], order->position_bits, items[i]);
+    source->read(source, &(DigitRequest){items, 0, count, tie->skipped, digit_bits(tie)}, digits);
+    for (int64_t i = 0; i < count; i++)
+        store_bits(out + i * 8, 8, digits[i] << position_bits | (uint64_t)items[i]);
 }
 
 static WordSort word_sort(const Tie *tie) {
@@ -65,7 +60,7 @@ static WordSort word_sort(const Tie *tie) {
 }
 
 static WordSource word_source(const Tie *tie) {
-    return (WordSource){tie->skipped == 0 ? read_first_digits : read_later_digits, tie};
+    return (WordSource){read_words, tie};
 }
 
 /* Marks where the digit changes, after each of a task's places in a tie. Neighbouring ties
@@ -97,11 +92,70 @@ static void mark_changes(void *job, Task task) {
 
 static void break_tie(Tie tie);
 
+/* Lists the places in half a block of sorted words whose key ties with the one before, but differs
+ * in the next digit. Not inlined, so that its buffers are not part of the recursion. */
+static __attribute__((noinline)) int find_false_ties(const Tie *block, uint16_t *found) {
+    const DigitSource *source = block->sorter->source;
+    const Order order = *block->sorter->order;
+    const uint64_t mask = low_bits(order.position_bits);
+    const char *words = order.words + block->begin * 8;
+    int ties = 0;
+    for (int i = 1; i < block->end - block->begin; i++) {
+        found[ties] = (uint16_t)i;
+        ties += (word_at(8, words, i - 1) ^ word_at(8, words, i)) <= mask;
+    }
+    if (ties == 0)
+        return 0;
+    int64_t items[BLOCK];
+    uint64_t digits[BLOCK];
+    for (int64_t i = 0; i < ties; i++) {
+        items[2 * i] = (int64_t)(word_at(8, words, found[i] - 1) & mask);
+        items[2 * i + 1] = (int64_t)(word_at(8, words, found[i]) & mask);
+    }
+    source->read(source, &(DigitRequest){items, 0, 2 * ties, block->skipped, digit_bits(block)},
+                 digits);
+    int count = 0;
+    for (int64_t i = 0; i < ties; i++) {
+        found[count] = found[i];
+        count += digits[2 * i] != digits[2 * i + 1];
+    }
+    return count;
+}
+
+/* For keys with one digit left. Most that still tie are equal, and in order already, so many runs
+ * are tested at once, and only the others are sorted. */
+static void break_last_ties(Tie range) {
+    const Order *order = range.sorter->order;
+    Tie tie = {range.sorter, range.begin, range.begin, range.skipped};
+    for (Tie block = range; block.begin + 1 < range.end;) {
+        uint16_t found[BLOCK / 2];
+        block.end = min_i64(block.begin + BLOCK / 2, range.end);
+        const int count = find_false_ties(&block, found);
+        for (int i = 0; i < count; i++) {
+            const int64_t done = tie.end;
+            const int64_t place = block.begin + found[i];
+            if (place < done)
+                continue;
+            const uint64_t digit = order_digit(order, place);
+            for (tie.begin = place; tie.begin > done && order_digit(order, tie.begin - 1) == digit;)
+                tie.begin--;
+            for (tie.end = place; tie.end < range.end && order_digit(order, tie.end) == digit;)
+                tie.end++;
+            break_tie(tie);
+        }
+        block.begin = max_i64(block.end - 1, tie.end);
+    }
+}
+
 /* Breaks the ties in a range of sorted words, except a tie that fills over half of the range, which
  * is returned. The caller loops on that tie, which bounds the depth of the recursion. */
 static Tie break_minor_ties(Tie range) {
     const Order *order = range.sorter->order;
     Tie major = {range.sorter, 0, 0, range.skipped};
+    if (range.skipped + digit_bits(&range) == range.sorter->source->key_bits) {
+        break_last_ties(range);
+        return major;
+    }
     for (Tie tie = range; tie.begin < range.end; tie.begin = tie.end) {
         const uint64_t digit = order_digit(order, tie.begin);
         for (tie.end = tie.begin + 1; tie.end < range.end && order_digit(order, tie.end) == digit;)
@@ -204,7 +258,8 @@ static tsf_status break_long_tie(Call *call, Tie tie) {
         const int64_t count = tie.end - tie.begin;
         const int workers = tsf_workers(call, count, ITEM_GRAIN);
         TSF_TRY(tsf_sort_in_parallel(call, word_sort(&tie), word_source(&tie)));
-        tsf_parallel(call, workers, count - 1, BLOCK, mark_changes, &tie);
+        if (tie.sorter->order->run_starts.words)
+            tsf_parallel(call, workers, count - 1, BLOCK, mark_changes, &tie);
         tie.skipped += digit_bits(&tie);
         if (tie.skipped == tie.sorter->source->key_bits)
             return TSF_OK;
@@ -248,7 +303,7 @@ tsf_status tsf_order_items(Call *call, const DigitSource *source, CompareItems c
                            Order *order) {
     const int64_t count = source->count;
     order->width = sizeof(uint64_t);
-    order->position_bits = bit_length((uint64_t)count);
+    order->position_bits = position_bits_for(count);
     order->has_whole_keys = source->key_bits + order->position_bits <= 64;
     order->base = source->base;
     Sorter sorter = {.source = source, .order = order, .compare = compare};
@@ -256,25 +311,23 @@ tsf_status tsf_order_items(Call *call, const DigitSource *source, CompareItems c
     TSF_TRY(start_order(call, count, order, &sorter.sort, &mark));
     const Tie all = {&sorter, 0, count, 0};
     if (count == 1)
-        read_first_digits(&all, 0, 1, order->words);
+        read_words(&all, 0, 1, order->words);
     TSF_TRY(break_long_tie(call, all));
     tsf_bitmap_count(call, &order->run_starts);
     tsf_scratch_restore(call, mark);
     return TSF_OK;
 }
 
-Order tsf_order_serially(const Kernels *kernels, const DigitSource *source, uint64_t *words,
-                         uint64_t *spare) {
-    const int64_t count = source->count;
-    const Order order = {.words = (char *)words,
-                         .width = sizeof *words,
-                         .position_bits = bit_length((uint64_t)count)};
-    const Sorter sorter = {
-        source, &order, {kernels, order.words, (char *)spare, count, order.width, count}, NULL};
-    if (count == 1)
-        words[0] = 0;
-    break_tie((Tie){&sorter, 0, count, 0});
-    return order;
+tsf_status tsf_order_positions(Call *call, const DigitSource *source, WordSort sort) {
+    const Order order = {
+        .words = sort.words, .width = sort.width, .position_bits = position_bits_for(sort.count)};
+    const Tie all = {&(Sorter){source, &order, sort, NULL}, 0, sort.count, 0};
+    if (sort.count == 1)
+        store_bits(sort.words, sort.width, 0);
+    if (call)
+        return break_long_tie(call, all);
+    break_tie(all);
+    return TSF_OK;
 }
 
 tsf_status tsf_order_words(Call *call, WordSource source, int64_t count, int width, Order *order) {

@@ -40,9 +40,13 @@ int64_t tsf_order_scratch(const Call *call, int64_t count);
 tsf_status tsf_order_items(Call *call, const DigitSource *source, CompareItems compare,
                            Order *order);
 
-/* The same on this thread, with no `run_starts`. `words` and `spare` each hold `count`. */
-Order tsf_order_serially(const Kernels *kernels, const DigitSource *source, uint64_t *words,
-                         uint64_t *spare);
+/* Leaves only the items' positions, in the low bits of the sort's words, which have 8 bytes and as
+ * many spare. With no call it runs on this thread, and cannot fail. */
+tsf_status tsf_order_positions(Call *call, const DigitSource *source, WordSort sort);
+
+static inline int position_bits_for(int64_t count) {
+    return bit_length((uint64_t)count);
+}
 
 /* Sorts keys of 4 or 8 bytes without their positions, which is quicker. */
 tsf_status tsf_order_words(Call *call, WordSource source, int64_t count, int width, Order *order);

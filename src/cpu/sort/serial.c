@@ -101,15 +101,13 @@ uint64_t tsf_select_word(WordSort sort, int64_t place) {
 }
 
 int64_t tsf_count_below(WordSort sorted, uint64_t word) {
-    int64_t low = 0;
-    for (int64_t high = sorted.count; low < high;) {
-        const int64_t middle = low + (high - low) / 2;
-        if (word_at(sorted.width, sorted.words, middle) < word)
-            low = middle + 1;
-        else
-            high = middle;
+    int64_t below = 0;
+    for (int64_t left = sorted.count + 1; left > 1; left -= left / 2) {
+        const uint64_t seen =
+            WITH_INDEX_WIDTH(sorted.width, word_at, sorted.words, below + left / 2 - 1);
+        below += left / 2 & -(int64_t)(seen < word);
     }
-    return low;
+    return below;
 }
 
 void tsf_sort_serially(WordSort sort, WordSource source) {

@@ -55,12 +55,15 @@ static void write_sorted(const Filtering *filtering, Line line, Candidates best,
     const DigitSource source = {best.count, (int64_t)8 * problem->x.element.width, 0, read_digits,
                                 best.keys};
     uint64_t *words = candidates_of(filtering, worker).spare + filtering->room;
-    const Order order = tsf_order_serially(filtering->kernels, &source, words, best.spare);
+    const uint64_t mask = low_bits(position_bits_for(best.count));
+    (void)tsf_order_positions(NULL, &source,
+                              (WordSort){filtering->kernels, (char *)words, (char *)best.spare,
+                                         best.count, sizeof *words, best.count});
     for (int64_t begin = 0; begin < problem->k; begin += BLOCK) {
         const int count = block_length(begin, problem->k);
         int64_t places[BLOCK];
         for (int i = 0; i < count; i++)
-            places[i] = best.places[order_position(&order, begin + i)];
+            places[i] = best.places[words[begin + i] & mask];
         tsf_top_k_write(problem, &line, 1, (Ranks){(const char *)places, 1, 64, begin, count});
     }
 }

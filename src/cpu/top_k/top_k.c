@@ -1,4 +1,4 @@
-/* top_k: chooses a strategy. */
+/* top_k and sort: chooses a strategy. */
 #include "cpu/top_k/top_k.h"
 
 static TopKStrategy choose_strategy(const Call *call, const TopKProblem *problem) {
@@ -18,7 +18,10 @@ static TopKStrategy choose_strategy(const Call *call, const TopKProblem *problem
 }
 
 tsf_status tsf_cpu_top_k(Call *call, const TopKProblem *problem) {
-    TSF_TRY(tsf_scratch_declare(call, tsf_top_k_filtered_scratch(call, problem)));
+    const bool keeps_all = problem->k == problem->x.along.count;
+    TSF_TRY(tsf_scratch_declare(
+        call, max_i64(tsf_top_k_sorted_scratch(call, problem),
+                      keeps_all ? 0 : tsf_top_k_filtered_scratch(call, problem))));
     TSF_TRY(tsf_results_obtain(call, 0));
     const int64_t lines = line_count(problem);
     if (lines == 0 || problem->k == 0 || (!problem->values && !problem->indices))
@@ -30,7 +33,7 @@ tsf_status tsf_cpu_top_k(Call *call, const TopKProblem *problem) {
     const int workers = tsf_workers(call, min_i64(lines, INT32_MAX) * line_cost, STREAM_GRAIN / 4);
     call->tuning->last_top_k = choose_strategy(call, problem);
     if (call->tuning->last_top_k == TOP_K_FILTERED)
-        return tsf_top_k_filtered(call, problem, workers);
+        return (keeps_all ? tsf_top_k_sorted : tsf_top_k_filtered)(call, problem, workers);
     tsf_top_k_inserted(call, problem, workers);
     return TSF_OK;
 }

@@ -38,6 +38,10 @@ void tsf_top_k_write(const TopKProblem *problem, const Line *lines, int count, R
 /* For a small k: choose_strategy has the limits. */
 void tsf_top_k_inserted(Call *call, const TopKProblem *problem, int workers);
 
+/* For a k that is the lines' length. The bound holds for lines of k elements, whatever x has. */
+tsf_status tsf_top_k_sorted(Call *call, const TopKProblem *problem, int workers);
+int64_t tsf_top_k_sorted_scratch(const Call *call, const TopKProblem *problem);
+
 tsf_status tsf_top_k_filtered(Call *call, const TopKProblem *problem, int workers);
 int64_t tsf_top_k_filtered_scratch(const Call *call, const TopKProblem *problem);
 

@@ -32,6 +32,6 @@ TEST(generated_segment_dot) {
                   check_case);
 }
 
-TEST(generated_top_k) {
-    for_each_case((Series){.family = TOP_K_FAMILY, .cases = CASES / 2}, check_case);
+TEST(generated_top_k_and_sorts) {
+    for_each_case((Series){.family = SORT_FAMILY, .cases = CASES}, check_case);
 }

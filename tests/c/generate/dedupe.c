@@ -136,7 +136,7 @@ static void add_edges_of_exactness(Choices *choices, Array inputs[2]) {
 }
 
 /* Gives one side another type, so that many of its matches become near misses. */
-static void mix_types(Choices *choices, Array inputs[2]) {
+void mix_types(Choices *choices, Array inputs[2]) {
     Array *side = &inputs[choose_below(choices, 2)];
     *side = roughly_converted(side, choose_type(choices, NUMERIC_TYPES));
     add_edges_of_exactness(choices, inputs);

@@ -16,8 +16,8 @@ typedef struct Family {
 #define SCATTER_FAMILY ((Family){OP_SCATTER_ND, OP_SCATTER_ELEMENTS})
 #define GATHER_FAMILY ((Family){OP_GATHER_ND, OP_GATHER_ELEMENTS})
 #define SEGMENT_FAMILY ((Family){OP_GROUP_BY, OP_GATHER_DOT})
-#define TOP_K_FAMILY ((Family){OP_TOP_K, OP_TOP_K})
-#define EVERY_OPERATOR ((Family){OP_NONZERO, OP_TOP_K})
+#define SORT_FAMILY ((Family){OP_TOP_K, OP_SEARCHSORTED})
+#define EVERY_OPERATOR ((Family){OP_NONZERO, OP_SEARCHSORTED})
 
 static inline bool is_in_family(Operator op, Family family) {
     return op >= family.first && op <= family.last;
@@ -35,7 +35,10 @@ void choose_select(Choices *choices, Case *call);
 void choose_dedupe(Choices *choices, Case *call);
 void choose_addressed(Choices *choices, Case *call);
 void choose_segmented(Choices *choices, Case *call);
-void choose_top_k(Choices *choices, Case *call);
+void choose_sort(Choices *choices, Case *call);
+
+/* Converts one of two numeric arrays to another type, and adds values that only one type has. */
+void mix_types(Choices *choices, Array inputs[2]);
 
 /* One of the first `count` element_types that the device has, and mostly a real one. */
 tsf_dtype choose_type(Choices *choices, int count);

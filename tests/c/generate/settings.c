@@ -19,7 +19,7 @@ Case choose_case(Choices *choices, Family family) {
     else if (call.op <= SEGMENT_FAMILY.last)
         choose_segmented(choices, &call);
     else
-        choose_top_k(choices, &call);
+        choose_sort(choices, &call);
     return call;
 }
 

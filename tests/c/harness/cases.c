@@ -27,7 +27,7 @@ static tsf_status run_invocation(void *argument) {
 }
 
 static bool may_find_faults(const Case *call) {
-    if (call->op == OP_TOP_K ||
+    if (is_in_family(call->op, SORT_FAMILY) ||
         (call->op == OP_GATHER_DOT && !call->inputs[1].bytes && !call->inputs[3].bytes))
         return false;
     return call->op == OP_SET_SIZE ||

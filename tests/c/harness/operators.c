@@ -34,6 +34,8 @@ const OperatorFacts operator_facts[OPERATOR_COUNT] = {
     {"gather_dot", reference_gather_dot, sizeof(tsf_gather_dot_options),
      {"a", "a_indices", "b", "b_indices"}, "v"},
     {"top_k", reference_top_k, sizeof(tsf_top_k_options), {"x"}, "vi"},
+    {"sort", reference_top_k, sizeof(tsf_sort_options), {"x"}, "vi"},
+    {"searchsorted", reference_searchsorted, sizeof(tsf_searchsorted_options), {"x1", "x2"}, "i"},
 };
 /* clang-format on */
 
@@ -117,6 +119,18 @@ static void set_segment_options(Options *options, Operator op, const Settings *s
                                                        .out_of_range = out_of_range};
 }
 
+static void set_sort_options(Options *options, Operator op, const Settings *s) {
+    if (op == OP_TOP_K)
+        options->top_k = (tsf_top_k_options){
+            .axis = s->axis, .smallest = s->smallest, .index_dtype = s->index_dtype};
+    else if (op == OP_SORT)
+        options->sort = (tsf_sort_options){
+            .axis = s->axis, .descending = !s->smallest, .index_dtype = s->index_dtype};
+    else
+        options->searchsorted =
+            (tsf_searchsorted_options){.right = s->right, .index_dtype = s->index_dtype};
+}
+
 Arguments arguments_for(Operator op, const Settings *settings) {
     return (Arguments){.op = op,
                        .shape = settings->shape,
@@ -153,9 +167,7 @@ Options options_for(Operator op, const Settings *settings, const tsf_tensor *con
     else if (op < OP_TOP_K)
         set_segment_options(&options, op, settings, inputs);
     else
-        options.top_k = (tsf_top_k_options){.axis = settings->axis,
-                                            .smallest = settings->smallest,
-                                            .index_dtype = settings->index_dtype};
+        set_sort_options(&options, op, settings);
     options.struct_size = operator_facts[op].options_size;
     return options;
 }
@@ -209,7 +221,11 @@ tsf_status invoke(tsf_context *context, const Arguments *arguments) {
         return tsf_segment_reduce(context, in[0], options, out[0], out[1]);
     case OP_GATHER_DOT:
         return tsf_gather_dot(context, in[0], in[1], in[2], in[3], options, out[0]);
-    default:
+    case OP_TOP_K:
         return tsf_top_k(context, in[0], arguments->number, options, out[0], out[1]);
+    case OP_SORT:
+        return tsf_sort(context, in[0], options, out[0], out[1]);
+    default:
+        return tsf_searchsorted(context, in[0], in[1], options, out[0]);
     }
 }

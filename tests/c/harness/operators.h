@@ -36,6 +36,8 @@ typedef union Options {
     tsf_segment_reduce_options segment_reduce;
     tsf_gather_dot_options gather_dot;
     tsf_top_k_options top_k;
+    tsf_sort_options sort;
+    tsf_searchsorted_options searchsorted;
 } Options;
 
 #define INPUTS(...) ((const tsf_tensor *[MAX_INPUTS]){__VA_ARGS__})

@@ -47,6 +47,7 @@ void print_case(const Case *call) {
     print_nonzero("rows", settings->rows);
     print_nonzero("invert", settings->invert);
     print_nonzero("smallest", settings->smallest);
+    print_nonzero("right", settings->right);
     print_nonzero("broadcast", settings->broadcast);
     print_nonzero("flatten", settings->flatten);
     print_nonzero("keepdims", settings->keepdims);

@@ -55,6 +55,6 @@ TEST(chunks_segment) {
     check_large(SEGMENT_FAMILY, 40);
 }
 
-TEST(chunks_top_k) {
-    check_large(TOP_K_FAMILY, 15);
+TEST(chunks_sort) {
+    check_large(SORT_FAMILY, 40);
 }

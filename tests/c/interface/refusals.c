@@ -218,3 +218,12 @@ TEST(interface_refused_top_k) {
     REFUSED(VALUE, "axis|tsf_some(-1)", TOP_K, {"int8[2]"}, {.axis = {-1, 0}});
     REFUSED(VALUE, "int32", TOP_K, {"int8[2147483649]"}, {.index_dtype = INT32});
 }
+
+TEST(interface_refused_sorts) {
+    REFUSED(TYPE, "x|complex64", SORT, {"complex64[2]"});
+    REFUSED(VALUE, "axis", SORT, {"int8[]"});
+    REFUSED(VALUE, "int32", SORT, {"int8[2147483649]"}, {.index_dtype = INT32});
+    REFUSED(VALUE, "x1|1-D", SEARCHSORTED, {"int8[2,2]", "int8[2]"});
+    REFUSED(TYPE, "x2|int64", SEARCHSORTED, {"time[2]", "int64[2]"});
+    REFUSED(VALUE, "int32", SEARCHSORTED, {"int8[2147483648]", "int8[2]"}, {.index_dtype = INT32});
+}

@@ -29,6 +29,8 @@ typedef enum Operator {
     OP_SEGMENT_REDUCE,
     OP_GATHER_DOT,
     OP_TOP_K,
+    OP_SORT,
+    OP_SEARCHSORTED,
     OPERATOR_COUNT
 } Operator;
 
@@ -58,7 +60,8 @@ typedef struct Settings {
     bool any_order;
     bool rows;
     bool invert;
-    bool smallest;
+    bool smallest; /* for sort, not `descending` */
+    bool right;
     bool broadcast;
     bool flatten;
     bool keepdims;
@@ -98,7 +101,8 @@ Outcome reference_gather(const Case *call);
 Outcome reference_group_by(const Case *call);
 Outcome reference_segment_reduce(const Case *call);
 Outcome reference_gather_dot(const Case *call);
-Outcome reference_top_k(const Case *call);
+Outcome reference_top_k(const Case *call); /* sort too */
+Outcome reference_searchsorted(const Case *call);
 
 /* The shape that a gather returns, and that a scatter's updates have. */
 Shape addressed_shape(const Case *call);

@@ -30,6 +30,10 @@ TSF_INLINE void rank_each(int width, bool lowers, const char *restrict x, Elemen
             put_key(key_width, lowers, keys + i * key_width,
                     ((key ^ invert) | is_nan) & all_ones(width));
         }
+    } else if (width == 8 && element.kind == KIND_TIME) {
+        for (int64_t i = 0; i < count; i++)
+            put_key(8, lowers, keys + i * 8,
+                    rank_key((Element){KIND_TIME, 8}, smallest, load_bits(x + i * 8, 8)));
     } else if (width == 1 && element.kind == KIND_BOOL) {
         for (int64_t i = 0; i < count; i++)
             put_key(key_width, lowers, keys + i * key_width, (x[i] != 0) ^ invert);

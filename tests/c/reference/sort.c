@@ -25,7 +25,7 @@ Outcome reference_top_k(const Case *call) {
         split_at(&x->shape, settings->axis.is_set ? settings->axis : (tsf_optional){1, -1});
     Split to = from;
     Shape shape = x->shape;
-    shape.extent[to.axis] = to.along = settings->k;
+    shape.extent[to.axis] = to.along = call->op == OP_SORT ? from.along : settings->k;
 
     Array values = new_array(x->type, shape);
     Array indices = index_array(settings, shape, 0);
@@ -46,4 +46,29 @@ Outcome reference_top_k(const Case *call) {
         }
     }
     return (Outcome){.outputs = {values, indices}};
+}
+
+static bool goes_before(Number element, Number sought, bool right) {
+    if (isnan(element) || isnan(sought))
+        return isnan(sought) && (right || !isnan(element));
+    return right ? element <= sought : element < sought;
+}
+
+Outcome reference_searchsorted(const Case *call) {
+    const Array *sorted = &call->inputs[0];
+    const Array *x = &call->inputs[1];
+    Array positions = index_array(&call->settings, x->shape, 0);
+    for (int64_t i = 0; i < x->count; i++) {
+        const Number sought = number_at(x, i);
+        int64_t low = 0;
+        for (int64_t high = sorted->count; low < high;) {
+            const int64_t middle = (low + high) / 2;
+            if (goes_before(number_at(sorted, middle), sought, call->settings.right))
+                low = middle + 1;
+            else
+                high = middle;
+        }
+        set_number(&positions, i, low);
+    }
+    return (Outcome){.outputs = {positions}};
 }
