@@ -57,7 +57,7 @@ typedef struct Cells {
     int64_t step;
     const int64_t *ids; /* the cell of each term, unless there are `bounds` */
     uint64_t last_id;   /* the kernel stops at a term whose id is past it */
-    int64_t reach;      /* the cells of so many terms may be prefetched; for runs, any if not 0 */
+    int64_t reach;      /* the cells of so many terms may be prefetched */
     bool is_settled;    /* cells get SETTLING_TERMS each, so a new min or max is rare */
     int64_t *kept;      /* optional; a cell's entry falls by one for each term that is dropped */
 

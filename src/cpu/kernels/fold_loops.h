@@ -59,7 +59,9 @@ TSF_INLINE int64_t row_length(Loop loop, const Terms *terms) {
 /* How far ahead to prefetch. Common rows are in the cache, so only a long lead keeps many misses in
  * flight. */
 TSF_INLINE int64_t terms_ahead(int64_t row_bytes, bool is_distant) {
-    const int cached = row_bytes <= 2 * CACHE_LINE_BYTES ? 32 : row_bytes <= 256 ? 20 : 8;
+    const int cached = row_bytes <= 2 * CACHE_LINE_BYTES   ? 32
+                       : row_bytes <= 4 * CACHE_LINE_BYTES ? 16
+                                                           : 8;
     return is_distant && row_bytes <= ROW_HEAD_BYTES ? 3 * cached : cached;
 }
 
@@ -130,9 +132,10 @@ static inline bool begin_with_runs(const int64_t *ids, int64_t count) {
     return changes <= MOST_CHANGES;
 }
 
-/* Sums short rows whose ids come in runs. A cell stays in registers while its id lasts, so no term
- * waits for the store of the term before. */
-TSF_INLINE Folded sum_repeated_ids(Loop loop, Terms terms, Cells cells) {
+/* Short rows of floats whose ids come in runs. A cell stays in registers while its id lasts, so no
+ * term waits for the store of the term before. */
+TSF_INLINE Folded fold_repeated_ids(Loop loop, Terms terms, Cells cells) {
+    const bool counts_places = loop.operation == OPERATION_ADD && has_places(loop, &cells);
     Folded folded = {0};
     Strip strip;
     strip.column[loop.vectors - 1] = terms.length - loop.lanes;
@@ -140,7 +143,7 @@ TSF_INLINE Folded sum_repeated_ids(Loop loop, Terms terms, Cells cells) {
         const int64_t id = (int64_t)entry_of(cells.ids, j);
         if (TSF_UNLIKELY((uint64_t)id > cells.last_id))
             break;
-        const int64_t room = has_places(loop, &cells) ? SUM_BLOCK - cells.places[id] : terms.count;
+        const int64_t room = counts_places ? SUM_BLOCK - cells.places[id] : terms.count;
         const int64_t end = min_i64(j + room, terms.count);
         const Cell cell = cell_at(loop, &cells, id);
         Lanes held[SHORT_STRIP];
@@ -155,13 +158,16 @@ TSF_INLINE Folded sum_repeated_ids(Loop loop, Terms terms, Cells cells) {
                 prefetch_row(picked_row(loop, &terms, pick_of(loop, &terms, j + POINTS_AHEAD)),
                              row_length(loop, &terms) * loop.element.width);
             const uint64_t pick = pick_of(loop, &terms, j);
-            if (!drops(loop, &terms, pick, &cells, id, &folded))
-                combine_strip(loop, &terms, j, picked_row(loop, &terms, pick), &strip, held);
+            if (drops(loop, &terms, pick, &cells, id, &folded))
+                continue;
+            combine_strip(loop, &terms, j, picked_row(loop, &terms, pick), &strip, held);
+            if (!counts_places && has_places(loop, &cells))
+                cells.places[id] = 1;
         } while (++j < end && cells.ids[j] == id);
         FOR_EACH_VECTOR(loop) {
             store_cell(loop, cell, column_in(loop, &strip, v), held[v]);
         }
-        if (has_places(loop, &cells) && (cells.places[id] += (uint8_t)(j - folded.terms)) == 0)
+        if (counts_places && (cells.places[id] += (uint8_t)(j - folded.terms)) == 0)
             cells.end_block(cells.owner, id);
     }
     return folded;
@@ -170,9 +176,8 @@ TSF_INLINE Folded sum_repeated_ids(Loop loop, Terms terms, Cells cells) {
 /* Terms in any order. Bare rows are so quick that they are prefetched a group at a time. */
 TSF_INLINE Folded fold_by_id(Loop loop, Terms terms, Cells cells) {
     enum { GROUP = CACHE_LINE_BYTES / sizeof *cells.ids, BARE_AHEAD = 64, MOST_HELD = 3 };
-    if (loop.operation == OPERATION_ADD && loop.vectors > 0 && loop.vectors <= MOST_HELD &&
-        begin_with_runs(cells.ids, terms.count))
-        return sum_repeated_ids(loop, terms, cells);
+    if (loop.vectors > 0 && loop.vectors <= MOST_HELD && begin_with_runs(cells.ids, terms.count))
+        return fold_repeated_ids(loop, terms, cells);
     const int64_t row_bytes = row_length(loop, &terms) * loop.element.width;
     Folded folded = {terms.count, false};
     int64_t j = 0;
@@ -212,8 +217,14 @@ TSF_INLINE void prefetch_strip(Loop loop, const Strip *strip, const char *row, i
     const int vectors_in_line = CACHE_LINE_BYTES / (loop.lanes * width);
     FOR_EACH_VECTOR(loop) {
         if (v % vectors_in_line == 0)
-            prefetch_past(row, column_in(loop, strip, v) * width);
+            prefetch_past(row, (loop.has_heads ? strip->column[v] : v * loop.lanes) * width);
     }
+}
+
+TSF_INLINE void prefetch_term(Loop loop, const Terms *terms, const Strip *strip, int64_t j) {
+    const int width = loop.element.width;
+    const char *row = picked_row(loop, terms, pick_of(loop, terms, j));
+    prefetch_strip(loop, strip, row, width);
     if (loop.vectors * loop.lanes * width > VECTOR_BYTES && TSF_UNLIKELY(strip->straddles))
         prefetch_past(row, (column_in(loop, strip, loop.vectors - 1) + loop.lanes) * width - 1);
 }
@@ -222,7 +233,6 @@ TSF_INLINE void prefetch_strip(Loop loop, const Strip *strip, const char *row, i
 TSF_INLINE Folded fold_strip(Loop loop, Terms terms, Cells cells, Strip strip) {
     const int width = loop.element.width;
     const int64_t ahead = terms_ahead(row_length(loop, &terms) * width, terms.is_distant);
-    const int64_t prefetched = terms.reach - ahead;
     Folded folded = {terms.count, false};
     for (int64_t run = 0, j = 0; run < cells.runs; run++) {
         const int64_t end = end_of_run(&terms, &cells, run);
@@ -233,15 +243,14 @@ TSF_INLINE Folded fold_strip(Loop loop, Terms terms, Cells cells, Strip strip) {
                           ? load_cell(loop, cell, column_in(loop, &strip, v))
                           : fresh_cell(loop, j == end);
         }
-        if (loop.lanes > 1 && cells.reach)
+        if (loop.lanes > 1)
             prefetch_strip(loop, &strip, cell.terms + CELLS_AHEAD_BYTES, cell_width(loop));
         if (loop.bare_length && terms.is_distant)
             prefetch_lines(picked_row(loop, &terms, j + STREAM_AHEAD),
                            min_i64(end - j, STREAM_AHEAD) * width);
         for (; j < end; j++) {
-            if (!loop.bare_length && !TSF_UNLIKELY(j >= prefetched))
-                prefetch_strip(loop, &strip,
-                               picked_row(loop, &terms, pick_of(loop, &terms, j + ahead)), width);
+            if (!loop.bare_length && !TSF_UNLIKELY(j >= terms.reach - ahead))
+                prefetch_term(loop, &terms, &strip, j + ahead);
             const uint64_t pick = pick_of(loop, &terms, j);
             if (!drops(loop, &terms, pick, &cells, run, &folded))
                 combine_strip(loop, &terms, j, picked_row(loop, &terms, pick), &strip, held);

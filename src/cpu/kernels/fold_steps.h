@@ -60,8 +60,9 @@ TSF_INLINE void store_lanes(Loop loop, char *row, int64_t column, Floats vector)
 
 TSF_INLINE Lanes fresh_cell(Loop loop, bool is_empty) {
     const Element element = weighted_element(loop.element);
-    return (Lanes){repeated(element.width, is_empty ? 0 : identity_bits(loop.operation, element)),
-                   repeated(element.width, UINT64_MAX)};
+    return (Lanes){
+        repeated(element.width, identity_bits(loop.operation, element) & ((uint64_t)is_empty - 1)),
+        repeated(element.width, UINT64_MAX)};
 }
 
 TSF_INLINE Lanes load_cell(Loop loop, Cell cell, int64_t column) {

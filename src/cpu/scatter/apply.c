@@ -67,12 +67,37 @@ static int64_t reset_batch(void *job, Batch batch) {
     return batch.count;
 }
 
-/* The target serves as the tally. A strided slice goes a column at a time. */
+/* A few long strided slices go one at a time, each element as a term whose id is its offset. */
+static int64_t apply_by_slices(const Columns *columns, Batch batch) {
+    const Scatter *scatter = columns->scatter;
+    const ScatterProblem *problem = scatter->problem;
+    const int width = scatter->fold.element.width;
+    int64_t offsets[ITEM_BATCH];
+    Fill values[ITEM_BATCH];
+    for (int64_t c = columns->begin; c < columns->end; c += ITEM_BATCH) {
+        const int count = (int)min_i64(columns->end - c, ITEM_BATCH);
+        tsf_list_offsets(&problem->at.slice, c, count, offsets);
+        for (int64_t i = 0; i < batch.count; i++) {
+            const int64_t tuple = batch.numbers ? batch.numbers[i] : batch.first + i;
+            const char *row =
+                read_view(&problem->updates, tuple * scatter->fold.columns + c, count, values);
+            (void)scatter->fold.kernels->fold(
+                scatter->fold.combiner, &(Terms){{row, NULL, width}, TRUSTED, count, .length = 1},
+                &(Cells){slice_of(scatter, batch.ids[i]), 1, offsets, .last_id = TRUSTED});
+        }
+    }
+    return batch.count;
+}
+
+/* The target serves as the tally. Many strided slices go a column at a time. */
 static int64_t apply_batch(void *job, Batch batch) {
     const Columns *columns = job;
     Scatter *scatter = columns->scatter;
     const Layout *slice = &scatter->problem->at.slice;
     const int most = layout_is_contiguous(slice) ? TALLY_COLUMNS : 1;
+    /* A target that is not tiled has no ids in place, so this batch's ids are valid. */
+    if (most == 1 && !batch.rows && batch.count < slice->count)
+        return apply_by_slices(columns, batch);
     for (int64_t c = columns->begin; c < columns->end; c += most) {
         const Tally tally = {.segments = scatter->ids.limit,
                              .column = c,

@@ -57,8 +57,8 @@ static void prepare(const Call *call, Scatter *scatter) {
     for (int axis = 0; axis < at->origin.rank; axis++)
         at->origin.stride[axis] /= scatter->unit;
     const int64_t limit = problem->span / scatter->unit;
-    const bool are_ids = at->depth == 1 && at->step[0] == 1 && at->limit[0] == limit &&
-                         at->origin.rank == 1 && at->origin.stride[0] == 0;
+    const bool are_ids = scatter->is_tiled && at->depth == 1 && at->step[0] == 1 &&
+                         at->limit[0] == limit && at->origin.rank == 1 && at->origin.stride[0] == 0;
     scatter->ids = (IdSource){read_ids,
                               scatter,
                               at->tuples,

@@ -12,6 +12,7 @@ enum {
      * beside the rows. */
     WIDEST_ROW_BYTES = 512,
     WIDEST_WINNERS = 16,
+    FEW_WORKERS = 3,
     PARTITIONING_WORKERS = 4,
     BUCKETS_PER_WORKER = 8
 };
@@ -161,11 +162,11 @@ static void finish_window(void *job, Step step) {
     Tally window = tsf_tally_part(fold, &direct->all, step.begin, step.count);
     int64_t kept[WINDOW_SEGMENTS];
     LongSum longs[WINDOW_SEGMENTS];
-    for (int i = 0; i < step.count; i++)
-        kept[i] = places ? places[step.begin + i] - base_places : 1;
-    for (int i = 0; window.kept && i < step.count; i++)
+    for (int i = 0; places && i < step.count; i++)
+        kept[i] = places[step.begin + i] - base_places;
+    for (int i = 0; places && window.kept && i < step.count; i++)
         kept[i] += window.kept[i];
-    window.kept = kept;
+    window.kept = places ? kept : NULL;
     tsf_tally_finish(fold, &window, longs,
                      direct->slots ? list_long_sums(direct, &window, longs) : 0);
 }
@@ -196,6 +197,18 @@ static bool partitions(const Call *call, const Fold *fold, int workers) {
            tally_scratch(fold) + tsf_partition_ids_scratch(call, fold->terms) <= fold->scratch;
 }
 
+/* Every range's worker streams all the ids, and all of any short rows that lie in order. That takes
+ * about as long as one worker takes to add them, unless the tally misses the cache. */
+static int range_count(const Call *call, const Fold *fold, const IdSource *ids, int workers) {
+    const int64_t bytes = fold->segments * row_bytes(fold);
+    const bool is_streamed =
+        ids->in_place && !fold->rows->has_indices && row_bytes(fold) <= CACHE_LINE_BYTES;
+    if (is_streamed && workers <= FEW_WORKERS && bytes <= DISTANT_BYTES / 2 &&
+        !call->tuning->eager_threads)
+        return 1;
+    return tsf_range_count(call, workers, row_bytes(fold), bytes);
+}
+
 tsf_status tsf_fold_directly(Call *call, Fold *fold, IdSource *ids,
                              tsf_status (*check)(Call *call, const Fold *fold)) {
     const int workers = tsf_fold_workers(call, fold, fold->terms + fold->segments);
@@ -208,10 +221,8 @@ tsf_status tsf_fold_directly(Call *call, Fold *fold, IdSource *ids,
         TSF_TRY(tsf_partition_ids(call, ids, (int64_t)workers * BUCKETS_PER_WORKER, &buckets));
         tsf_share_buckets(call, workers, &buckets, tally_share, &direct);
     } else {
-        tsf_share_ranges(
-            call, ids,
-            tsf_range_count(call, workers, row_bytes(fold), fold->segments * row_bytes(fold)),
-            fold->segments / 4 + 1, tally_share, &direct);
+        tsf_share_ranges(call, ids, range_count(call, fold, ids, workers), fold->segments / 4 + 1,
+                         tally_share, &direct);
     }
     if (fold->has_dropped || ids->met_outside)
         TSF_TRY(check(call, fold));

@@ -24,7 +24,7 @@ typedef struct Tally {
     int columns;
     char *terms;         /* [segments, columns] */
     Column winners;      /* the same, if positions are wanted */
-    int64_t *kept;       /* [segments]: how many terms each has, without a base */
+    int64_t *kept;       /* [segments]: how many terms each has, without a base; optional */
     bool are_empty_zero; /* its empty segments hold 0, and not the identity */
 } Tally;
 
@@ -46,6 +46,7 @@ typedef struct Fold {
     bool in_blocks; /* a float sum follows the rule for long sums */
     bool skips;     /* a term that is dropped for its index is no error */
     bool has_winners;
+    bool fills_zero;      /* an empty segment is to hold 0 */
     bool keeps_empty;     /* an empty segment needs no fill, so terms need not be counted */
     int64_t scratch;      /* the most that the direct way may take */
     const Result *result; /* if not null, [segments, columns], which may serve as a tally */

@@ -51,18 +51,15 @@ static int slab_columns(const Fold *fold, int64_t column, int64_t end) {
 
 /* Folds places [bounds[i], bounds[i + 1]) into segment i of the tally. The first `based` segments
  * start from their bases. */
-static void fold_runs(const Grouped *grouped, Tally *tally, const int64_t *bounds, int64_t based,
-                      bool is_in_result) {
+static void fold_runs(const Grouped *grouped, Tally *tally, const int64_t *bounds, int64_t based) {
     Fold *fold = grouped->fold;
     const Column order = grouped->groups.order;
     const int64_t mask = (int64_t)low_bits(grouped->groups.number_bits);
     const int64_t limit = tsf_batch_limit(fold, tally, order.data);
     const int64_t segments = tally->segments;
     const int64_t end = bounds[segments];
-    const bool prefetches =
-        is_in_result && fold->segments * fold->columns >= NEAR_BYTES / fold->element.width;
     int64_t numbers[ITEM_BATCH];
-    for (int64_t i = 0; i < segments; i++)
+    for (int64_t i = 0; tally->kept && i < segments; i++)
         tally->kept[i] = bounds[i + 1] - bounds[i];
     /* The kernel initialises the segments that have no base, if it has any term to fold. */
     const Tally started = tsf_tally_part(fold, tally, 0, bounds[0] == end ? segments : based);
@@ -81,7 +78,6 @@ static void fold_runs(const Grouped *grouped, Tally *tally, const int64_t *bound
         (void)tsf_tally_add(fold, &part,
                             (Batch){begin, stop - begin, .numbers = order.data ? numbers : NULL},
                             (Cells){.step = part.columns,
-                                    .reach = prefetches,
                                     .kept = part.kept,
                                     .bounds = bounds + first,
                                     .runs = part.segments,
@@ -109,7 +105,7 @@ static void fold_blocks(void *job, Step step) {
     TSF_ASSUME(step.count > 0 && part.segments == step.count);
     for (int64_t i = 0; i <= step.count; i++)
         bounds[i] = clamp_i64(start + i * segment->block_length, begin, end);
-    fold_runs(grouped, &part, bounds, start < begin, false);
+    fold_runs(grouped, &part, bounds, start < begin);
 }
 
 /* For all but float sums. */
@@ -166,15 +162,17 @@ static void fold_long(Call *call, int workers, const Grouped *grouped, Tally blo
 
 /* Lists the bounds of up to `most` segments, and returns how many come before the first that is
  * longer than `longest`. */
-static int64_t list_bounds(const Grouped *grouped, int64_t first, int64_t most, int64_t longest,
-                           int64_t *bounds) {
-    int64_t count = 0;
-    for (bounds[0] = offset_of(grouped, first); count < most; count++) {
-        bounds[count + 1] = offset_of(grouped, first + count + 1);
-        if (bounds[count + 1] - bounds[count] > longest)
-            break;
+TSF_INLINE int64_t list_bounds(int width, const char *offsets, int64_t most, int64_t longest,
+                               int64_t *restrict bounds) {
+    const Column listed = {(char *)offsets, width};
+    bounds[0] = column_get(listed, 0);
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < most; i++) {
+        bounds[i + 1] = column_get(listed, i + 1);
+        if (bounds[i + 1] - bounds[i] > longest)
+            return i;
     }
-    return count;
+    return most;
 }
 
 /* Columns [column, column_end) of segments [first, end), but for those longer than `longest`. */
@@ -186,6 +184,9 @@ static void fold_segments(const Grouped *grouped, int64_t first, int64_t end, in
     const int64_t most = is_in_result && !fold->has_winners
                              ? WINDOW_SEGMENTS / divide_up(columns, 64)
                              : window_segments(columns);
+    /* Whether the kernel leaves nothing to finish, so that terms need not be counted. */
+    const bool is_final = is_in_result && fold->fills_zero && fold->reduce != TSF_REDUCE_MEAN &&
+                          !fold->has_winners && !may_skip_terms(fold);
     const int64_t one_run =
         fold->in_blocks ? min_i64(SUM_BLOCK - (fold->read_base != NULL), longest) : longest;
     _Alignas(CACHE_LINE_BYTES) char terms[BLOCK * sizeof(uint64_t)];
@@ -193,7 +194,9 @@ static void fold_segments(const Grouped *grouped, int64_t first, int64_t end, in
     int64_t kept[WINDOW_SEGMENTS];
     int64_t bounds[WINDOW_SEGMENTS + 1];
     for (int64_t count = 0; first < end; first += max_i64(count, 1)) {
-        count = list_bounds(grouped, first, min_i64(end - first, most), one_run, bounds);
+        const Column offsets = column_from(grouped->groups.offsets, first);
+        count = WITH_INDEX_WIDTH(offsets.width, list_bounds, offsets.data,
+                                 min_i64(end - first, most), one_run, bounds);
         if (count == 0 && length_of(grouped, first) > longest)
             continue;
         Tally window = {first,
@@ -204,7 +207,7 @@ static void fold_segments(const Grouped *grouped, int64_t first, int64_t end, in
                             ? fold->result->view.data + first * columns * fold->element.width
                             : terms,
                         {fold->has_winners ? (char *)winners : NULL, fold->winner_width},
-                        .kept = kept};
+                        .kept = is_final && count > 0 && bounds[count] > bounds[0] ? NULL : kept};
         for (; window.column < column_end; window.column += window.columns) {
             window.columns = slab_columns(fold, window.column, column_end);
             if (count == 0) {
@@ -212,8 +215,9 @@ static void fold_segments(const Grouped *grouped, int64_t first, int64_t end, in
                 fold_long(NULL, 1, grouped, window);
                 continue;
             }
-            fold_runs(grouped, &window, bounds, fold->read_base ? count : 0, is_in_result);
-            tsf_tally_finish(fold, &window, NULL, 0);
+            fold_runs(grouped, &window, bounds, fold->read_base ? count : 0);
+            if (window.kept)
+                tsf_tally_finish(fold, &window, NULL, 0);
         }
     }
 }

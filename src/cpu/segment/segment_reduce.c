@@ -30,8 +30,7 @@ static void write_elements(const Fold *fold, Window window) {
     } else if (out != window.elements) {
         memcpy(out, window.elements, (size_t)(tally->segments * bytes));
     }
-    if (window.empty_count == 0 ||
-        (tally->are_empty_zero && (problem->fill.word[0] | problem->fill.word[1]) == 0))
+    if (window.empty_count == 0 || (tally->are_empty_zero && fold->fills_zero))
         return;
     uint16_t empty[WINDOW_SEGMENTS + POSITION_SLACK];
     fold->kernels->positions(window.empty, (int)divide_up(tally->segments, 64), window.empty_count,
@@ -153,6 +152,7 @@ tsf_status tsf_cpu_segment_reduce(Call *call, const SegmentReduceProblem *proble
                      is_float_sum(operation_for(problem->reduce), problem->rows.matrix.element),
                  .skips = problem->skip,
                  .has_winners = problem->positions != NULL,
+                 .fills_zero = (problem->fill.word[0] | problem->fill.word[1]) == 0,
                  .result = problem->result,
                  .owner = problem,
                  .write = write_window};

@@ -82,9 +82,11 @@ void tsf_tally_finish(const Fold *fold, const Tally *window, const LongSum *long
     uint64_t empty[WINDOW_SEGMENTS / 64];
     uint16_t halves[BLOCK];
     char *elements = window->terms;
-    const int empty_count = kernels->test((const char *)window->kept, sizeof(int64_t), segments,
-                                          &(RangeTest){0}, empty);
-    for (int i = 0; fold->read_base && i < segments; i++)
+    const int empty_count = !window->kept
+                                ? 0
+                                : kernels->test((const char *)window->kept, sizeof(int64_t),
+                                                segments, &(RangeTest){0}, empty);
+    for (int i = 0; fold->read_base && window->kept && i < segments; i++)
         window->kept[i]++;
     if (fold->reduce == TSF_REDUCE_MEAN)
         kernels->take_means(window->terms, fold->combiner.element.width, window->kept, segments,

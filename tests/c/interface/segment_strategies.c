@@ -82,6 +82,18 @@ TEST(strategies_scatter_tallies_only_a_small_target) {
     CHECK_EQUAL(check_tuned(&sparse, 1, (Tuning){0}).last_fold, FOLD_GROUPED);
 }
 
+/* A result is written whole, but a cell that no update touches keeps its bits, even a NaN's. */
+TEST(strategies_scatter_of_halves_keeps_untouched_nans) {
+    for (size_t i = 1; i < COUNT_OF(FLOATS); i += 2) {
+        Case call = scatter_of(ids(5000, 40, 0, 1), 50, 2, TSF_REDUCE_ADD);
+        call.inputs[0] = numbers(FLOATS[i], call.inputs[0].shape);
+        call.inputs[2] = numbers(FLOATS[i], call.inputs[2].shape);
+        set_bits(&call.inputs[0], 98, 0x7f81);
+        set_bits(&call.inputs[0], 99, 0xffc5);
+        CHECK_EQUAL(check_tuned(&call, 1, (Tuning){0}).last_fold, FOLD_DIRECT);
+    }
+}
+
 /* Long runs, whose ids do not only rise, and sometimes come back. */
 static Array ids_in_runs(int64_t count, int64_t limit) {
     Array x = new_array(INT64, vector_shape(count));
@@ -108,6 +120,10 @@ TEST(strategies_fold_suits_its_data) {
     CHECK_EQUAL(check_tuned(&narrow, 1, (Tuning){0}).last_fold, FOLD_DIRECT);
     CHECK_EQUAL(check_tuned(&wide, 1, (Tuning){0}).last_fold, FOLD_GROUPED);
     CHECK_EQUAL(check_tuned(&sparse, 1, (Tuning){0}).last_fold, FOLD_GROUPED);
+    const Case even = reduction_of(FLOAT32, ids(700, 50, 0, 1), 50, 1, 16);
+    const Case hub = reduction_of(FLOAT32, ids(700, 50, 9, 1), 50, 1, 16);
+    CHECK_EQUAL(check_tuned(&even, 2, (Tuning){.eager_threads = true}).last_fold, FOLD_DIRECT);
+    CHECK_EQUAL(check_tuned(&hub, 2, (Tuning){.eager_threads = true}).last_fold, FOLD_GROUPED);
 }
 
 /* One segment has most of the terms, so grouped workers share it. */
