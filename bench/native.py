@@ -26,7 +26,8 @@ from bench.race import sample
 SELECT_KINDS = ("nonzero", "take_above", "compress")
 
 # From tensift.h.
-DEVICE_CPU, SCALAR_REAL, MODE_GT, ORDER_FIRST, TARGET_ZEROS, REDUCE_ADD = 1, 3, 4, 1, 1, 1
+DEVICE_CPU, SCALAR_REAL, MODE_GT, ORDER_FIRST, TARGET_ZEROS, REDUCE_ADD = 1, 0x74736603, 4, 1, 1, 1
+IS_SET = 0x74736600
 TYPE_CODES = {"i": 0, "u": 1, "f": 2, "b": 6}
 
 
@@ -86,7 +87,7 @@ def arguments(job: Job, results: list[np.ndarray], outputs: list[Any]) -> tuple[
         case "unique_counts", x:
             return "unique", tensor(x), None, outputs[0], none, none, outputs[1], none
         case "unique_rows", x:
-            rows = options(Optional(1, 0))
+            rows = options(Optional(IS_SET, 0))
             return "unique", tensor(x), rows, outputs[0], none, outputs[1], none, none
         case "set_size", indices, values, shape:
             lengths = (c_int64 * len(shape))(*shape)

@@ -125,19 +125,30 @@ typedef struct tsf_tensor {
  * That test reads every byte, which is why no struct here has padding.
  *
  * `index_dtype` is the type of every index, count and total that a call returns: int32 or int64.
- * Left zero, it is the type of the caller's buffers for them, or else int64. */
+ * Left zero, it is the type of the caller's buffers for them, or else int64.
+ *
+ * An unset `fill` or `pad` is NaT for times, whatever its default is for other types. */
+
+/* Set a scalar or an optional field with the functions below, as in `.axis = tsf_some(1)`.
+ *
+ * C would put the number of a bare `.axis = 1` into the struct's tag. So each tag shares its place
+ * with a pointer, which no number may initialise. Where a compiler lets that pass with a warning,
+ * the library refuses the tag, whose valid values are unlikely ones. A bare 0 means unset. */
 
 typedef enum tsf_scalar_kind {
     TSF_SCALAR_UNSET = 0,
-    TSF_SCALAR_SIGNED = 1,
-    TSF_SCALAR_UNSIGNED = 2,
-    TSF_SCALAR_REAL = 3,
-    TSF_SCALAR_BYTES = 4,  /* one element of the tensor's type, as it lies in memory */
-    TSF_SCALAR_ADDRESS = 5 /* where such an element, of any size, lies in host memory */
+    TSF_SCALAR_SIGNED = 0x74736601,
+    TSF_SCALAR_UNSIGNED = 0x74736602,
+    TSF_SCALAR_REAL = 0x74736603,
+    TSF_SCALAR_BYTES = 0x74736604,  /* one element of the tensor's type, as it lies in memory */
+    TSF_SCALAR_ADDRESS = 0x74736605 /* where such an element, of any size, lies in host memory */
 } tsf_scalar_kind;
 
 typedef struct tsf_scalar {
-    int64_t kind; /* a tsf_scalar_kind, which says which member counts */
+    __extension__ union {
+        const void *not_a_bare_number;
+        int64_t kind; /* a tsf_scalar_kind, which says which member counts */
+    };
     union {
         uint8_t bytes[16]; /* first, so that an initialiser which omits the union zeroes it all */
         int64_t signed_value;
@@ -147,14 +158,17 @@ typedef struct tsf_scalar {
     } as;
 } tsf_scalar;
 
+#define TSF_SET 0x74736600
+
 /* An integer that may be absent, such as an axis. */
 typedef struct tsf_optional {
-    int64_t is_set;
+    __extension__ union {
+        const void *not_a_bare_number;
+        int64_t is_set; /* 0 or TSF_SET */
+    };
     int64_t value;
 } tsf_optional;
 
-/* Set such fields with these, as in `.axis = tsf_some(1)`. C also compiles `.axis = 1`, with at
- * most a warning of missing braces, but that sets the tag and leaves the value zero. */
 TSF_API tsf_scalar tsf_signed(int64_t value);
 TSF_API tsf_scalar tsf_unsigned(uint64_t value);
 TSF_API tsf_scalar tsf_real(double value);
@@ -230,7 +244,8 @@ typedef enum tsf_fault {
     TSF_FAULT_NONE = 0,
     TSF_FAULT_OUT_OF_RANGE = 1,
     TSF_FAULT_OUT_OF_ORDER = 2,
-    TSF_FAULT_REPEATED = 3
+    TSF_FAULT_REPEATED = 3,
+    TSF_FAULT_ENDS_EARLY = 4 /* the last offset is below the number of terms */
 } tsf_fault;
 
 typedef struct tsf_status_record {
@@ -524,8 +539,10 @@ typedef enum tsf_out_of_range {
 } tsf_out_of_range;
 
 typedef enum tsf_target {
-    TSF_TARGET_COPY = 0,  /* the result starts as a copy of `base` */
-    TSF_TARGET_ZEROS = 1, /* it starts as zeros; `base` gives only its shape, type and device */
+    TSF_TARGET_COPY = 0, /* the result starts as a copy of `base` */
+    /* It starts as zeros, or for times as NaT unless they are added. `base` gives only its shape,
+     * type and device. */
+    TSF_TARGET_ZEROS = 1,
     /* `base` is written to, and must overlap neither itself nor another argument. `result` must be
      * tsf_output_none(). */
     TSF_TARGET_IN_PLACE = 2
@@ -608,24 +625,35 @@ TSF_API tsf_status tsf_group_by(tsf_context *context, const tsf_tensor *ids, int
 /* Set exactly one of `ids` and `offsets`. */
 typedef struct tsf_segment_reduce_options {
     size_t struct_size;
-    const tsf_tensor *ids; /* [terms]: each term's segment, in any order */
-    const tsf_tensor
-        *offsets; /* [segments + 1]: segment g has terms offsets[g] to offsets[g + 1] */
-    tsf_optional num_segments; /* needed with `ids` */
+    /* Each term's segment, in any order: [terms]. Without `indices`, it may have the shape of any
+     * of data's leading dimensions, which then number the terms. */
+    const tsf_tensor *ids;
+    /* [segments + 1]: segment g has the terms from offsets[g] up to offsets[g + 1]. */
+    const tsf_tensor *offsets;
+    /* Needed with `ids`. With `offsets`, it allows them to end before the terms do. */
+    tsf_optional num_segments;
     const tsf_tensor *indices; /* [terms]: each term's row of `data`; null means row j */
-    /* [terms] and then any of data's next dimensions. Data's type, or float32 for 16-bit floats. */
+    /* The terms' dimensions, any of a row's first ones, and then any of size 1. It has data's type,
+     * or one that casts exactly to the result's, or to float32 if that has 16 bits. */
     const tsf_tensor *weights;
     int32_t reduce;       /* a tsf_reduce; zero means TSF_REDUCE_ADD */
     int32_t out_of_range; /* a tsf_out_of_range */
-    tsf_scalar fill;      /* what an empty segment holds; default 0 */
+    tsf_scalar fill;      /* what an empty segment holds; default 1 for MUL, else 0 */
     int32_t any_order;    /* nonzero: a segment's terms may be reordered, and subnormals flushed */
     tsf_dtype index_dtype;
+    /* The result's type, to which data is converted first; zero means the buffer's. With neither, a
+     * mean of integers or bools is float64, and any other result has data's type. A sum of bools,
+     * or a sum or product of integers below 64 bits, is then TSF_ERROR_TYPE, since it could
+     * overflow. */
+    tsf_dtype dtype;
+    int32_t reserved; /* zero */
 } tsf_segment_reduce_options;
 
 /* Reduces each segment's terms in order, without storing them. Term j is data[indices[j]] times
  * weights[j]. `result` is [segments, data.shape[1:]...], and so is `positions`, which is for MIN
  * and MAX only: the winning j, or -1. Data errors, unless skipped: TSF_ERROR_INDEX for an id, index
- * or offset out of range, and TSF_ERROR_VALUE for an offset below the one before it.
+ * or offset out of range, and TSF_ERROR_VALUE for an offset below the one before it, or for offsets
+ * that end early.
  *
  * A float sum or mean of more than 256 terms is summed in blocks of 256, in which a term skipped
  * for its index keeps its place. The blocks' sums are added in order in float64, and the total or

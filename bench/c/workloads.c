@@ -42,15 +42,16 @@ static tsf_status nonzero(const Library *library, const tsf_tensor *x, int varia
 }
 
 static tsf_status compress(const Library *library, const tsf_tensor *x, int variant) {
-    const tsf_compress_options options = {sizeof options, .axis = {variant & ROWS, 0}};
+    const tsf_compress_options options = {sizeof options,
+                                          .axis = {.is_set = variant & ROWS ? TSF_SET : 0}};
     return CALL(library, tsf_compress, &x[0], &x[1], &options, output(0), tsf_output_none());
 }
 
 static tsf_status unique(const Library *library, const tsf_tensor *x, int variant) {
-    const tsf_unique_options options = {sizeof options, .axis = {variant & ROWS, 0},
-                                        .order =
-                                            variant & BY_FIRST ? TSF_ORDER_FIRST : TSF_ORDER_SORTED,
-                                        .where = x[1].shape[0] > 0 ? &x[1] : NULL};
+    const tsf_unique_options options = {
+        sizeof options, .axis = {.is_set = variant & ROWS ? TSF_SET : 0},
+        .order = variant & BY_FIRST ? TSF_ORDER_FIRST : TSF_ORDER_SORTED,
+        .where = x[1].shape[0] > 0 ? &x[1] : NULL};
     return CALL(library, tsf_unique, x, &options, output(0), output_if(variant & INDEX, 1),
                 output_if(variant & INVERSE, 2), output_if(variant & COUNTS, 3), tsf_output_none());
 }
@@ -115,7 +116,7 @@ static tsf_status gather(const Library *library, const tsf_tensor *x, int varian
  */
 static tsf_status sum_by_ids(const Library *library, const tsf_tensor *x, int variant) {
     const tsf_segment_reduce_options options = {
-        sizeof options, .ids = &x[1], .num_segments = {true, variant},
+        sizeof options, .ids = &x[1], .num_segments = {.is_set = TSF_SET, .value = variant},
         .indices = x[2].shape[0] > 0 ? &x[2] : NULL, .weights = x[3].shape[0] > 0 ? &x[3] : NULL};
     return CALL(library, tsf_segment_reduce, x, &options, output(0), tsf_output_none());
 }

@@ -207,7 +207,8 @@ typedef struct GroupProblem {
 
 /* The rows of a matrix that a list of indices picks, or without one, its first rows in turn. */
 typedef struct PickedRows {
-    Slices matrix; /* a row is one item along, and there is one outer element */
+    Slices
+        matrix; /* a row is one item along, which may have any rank; there is one outer element */
     bool has_indices;
     View indices;
 } PickedRows;
@@ -221,15 +222,17 @@ typedef struct PickedRows {
  * towards its blocks, even a term that is dropped for a bad index.
  *
  * Fault, unless `skip`. First, the first id outside [0, segments) (OUT_OF_RANGE), or the first
- * offset outside [0, terms] (OUT_OF_RANGE) or else below its predecessor (OUT_OF_ORDER). Failing
- * that, the first index of a term in a segment that is outside the rows (OUT_OF_RANGE), with
- * `argument` 1. That holds even if there are no columns. With `skip`, such terms are dropped, and
- * offsets are clamped and then take a running maximum. */
+ * offset outside [0, terms] (OUT_OF_RANGE) or else below its predecessor (OUT_OF_ORDER), or else,
+ * with `must_end`, a last offset below `terms` (ENDS_EARLY). Failing that, the first index of a
+ * term in a segment that is outside the rows (OUT_OF_RANGE), with `argument` 1. That holds even if
+ * there are no columns. With `skip`, such terms are dropped, and offsets are clamped and then take
+ * a running maximum. */
 typedef struct SegmentReduceProblem {
     PickedRows rows;
     int64_t terms;
     int64_t segments;
     bool has_ids;
+    bool must_end;
     View grouping; /* the ids, [terms]; or else the offsets, [segments + 1] */
     int64_t heads; /* 0 without weights; otherwise it divides the number of columns, if any */
     View weights;  /* [terms, heads], of the data's element or float32 */
@@ -276,8 +279,8 @@ typedef struct SearchProblem {
     Result *positions; /* [x]; never null */
 } SearchProblem;
 
-/* Converts each element of `x` to the result's real type, as exact_cast does. The result's type
- * holds every value of x's. No faults. */
+/* Converts each element of `x` to the result's real type, to the bits that exact_cast
+ * gives, exact or not. No faults. */
 typedef struct CastProblem {
     View x;
     int spacing;    /* 1, or 2 to follow each with a zero, which makes it a complex number */

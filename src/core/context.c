@@ -44,7 +44,9 @@ tsf_status tsf_context_create(const tsf_context_options *options, tsf_context **
     tsf_context_options given;
     if (!tsf_options_copy(&given, sizeof given, options) || is_half_set(given.host_allocator) ||
         is_half_set(given.device_allocator) ||
-        (given.kept_scratch.is_set && given.kept_scratch.value < 0) || given.reserved ||
+        (given.kept_scratch.is_set &&
+         (given.kept_scratch.is_set != TSF_SET || given.kept_scratch.value < 0)) ||
+        given.reserved ||
         (given.shared && (given.host_allocator.allocate || given.kept_scratch.is_set)))
         return TSF_ERROR_VALUE;
 

@@ -23,19 +23,19 @@ const char *tsf_status_text(tsf_status status) {
 }
 
 tsf_scalar tsf_signed(int64_t value) {
-    return (tsf_scalar){TSF_SCALAR_SIGNED, {.signed_value = value}};
+    return (tsf_scalar){.kind = TSF_SCALAR_SIGNED, .as.signed_value = value};
 }
 
 tsf_scalar tsf_unsigned(uint64_t value) {
-    return (tsf_scalar){TSF_SCALAR_UNSIGNED, {.unsigned_value = value}};
+    return (tsf_scalar){.kind = TSF_SCALAR_UNSIGNED, .as.unsigned_value = value};
 }
 
 tsf_scalar tsf_real(double value) {
-    return (tsf_scalar){TSF_SCALAR_REAL, {.real_value = value}};
+    return (tsf_scalar){.kind = TSF_SCALAR_REAL, .as.real_value = value};
 }
 
 tsf_optional tsf_some(int64_t value) {
-    return (tsf_optional){1, value};
+    return (tsf_optional){.is_set = TSF_SET, .value = value};
 }
 
 tsf_output tsf_output_into(const tsf_tensor *buffer) {

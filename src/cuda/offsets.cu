@@ -84,6 +84,8 @@ static __global__ void __launch_bounds__(LARGEST_BLOCK)
             if (own.is_live[k]) {
                 bound = mend_offset(&job, own.items[k], offsets[k], bound);
                 has_mended |= bound != offsets[k];
+                has_mended |= job.must_end && own.items[k] == job.offsets.layout.count - 1 &&
+                              bound < job.limit;
             }
         }
     }

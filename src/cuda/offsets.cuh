@@ -14,6 +14,7 @@ struct Mending {
     Output bounds;
     Word *first_fault;
     unsigned *alarm;
+    bool must_end; /* the alarm is raised too if the last offset is below the limit */
 };
 
 void mend_offsets(Gpu *gpu, const Mending &job);

@@ -9,7 +9,7 @@ namespace tsf {
 /* On the device a fault is one word that holds, from the top, the argument, the position and the
  * kind. The least word is then the first fault. */
 constexpr Word NO_FAULT = ~Word{0};
-constexpr int FAULT_KIND_BITS = 2;
+constexpr int FAULT_KIND_BITS = 3;
 constexpr int FAULT_ARGUMENT_BIT = 63;
 
 constexpr const char *GIVE_SIZE = "give `size`";

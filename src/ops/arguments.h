@@ -53,8 +53,7 @@ tsf_status tsf_check_range(Call *call, const char *name, int64_t value, int64_t 
 tsf_status tsf_read_skip(Call *call, int32_t out_of_range, bool *skip);
 tsf_status tsf_read_reduce(Call *call, int32_t given, const Input *terms, tsf_reduce *reduce);
 tsf_status tsf_check_reserved(Call *call, int32_t reserved);
-/* Refuses `.option = 3`, which C stores in `is_set`. The options that 0.1.0 had must go on
- * accepting it, so they are not checked. */
+/* Refuses `.option = 3`, which C stores in `is_set`. Every optional field needs this. */
 tsf_status tsf_check_optional(Call *call, const char *name, tsf_optional option);
 tsf_status tsf_check_rank(Call *call, const Input *input, int rank);
 tsf_status tsf_check_has_axis(Call *call, const Input *input);
@@ -104,6 +103,7 @@ tsf_status tsf_settle_results(Call *call, tsf_dtype index_dtype);
 /* For an operator that has one output, and so nothing to do without it. */
 tsf_status tsf_check_wanted(Call *call, const Result *result, const char *name);
 
+#define NOT_A_TIME INT64_MIN
 #define NO_INDEX_TYPE ((tsf_dtype){0, 0, 0})
 
 static inline bool is_complex(tsf_dtype type) {

@@ -11,7 +11,7 @@ static int digits_of(Element element) {
     return __builtin_ctzll(infinity_bits(element)) + 1;
 }
 
-static bool holds_every_value(Element to, Element from) {
+bool tsf_holds_every_value(Element to, Element from) {
     if (is_float(from))
         return is_float(to) &&
                (to.width > from.width || (to.width == from.width && to.kind == from.kind));
@@ -28,12 +28,18 @@ tsf_status tsf_check_cast(Call *call, const Input *from, const Input *to) {
         return tsf_check_type(call, from->name, from->type, to->type);
     const Parts source = tsf_compared_parts(from->type);
     const Parts target = tsf_compared_parts(to->type);
-    if (source.count <= target.count && holds_every_value(target.element, source.element))
+    if (source.count <= target.count && tsf_holds_every_value(target.element, source.element))
         return TSF_OK;
     return TSF_FAIL(call, TSF_ERROR_TYPE,
                     "%s has type %s, but must have type %s, or one that casts to it exactly: "
                     "convert it first",
                     from->name, tsf_type_name(from->type).text, tsf_type_name(to->type).text);
+}
+
+void tsf_plan_cast(const Call *call, const Input *from, Element to, View *copy) {
+    Layout copied;
+    *copy = (View){NULL, to, {0}};
+    tsf_plan_copy(call, &from->view.layout, &copy->layout, &copied);
 }
 
 tsf_status tsf_stage_cast(Call *call, const Input *from, tsf_dtype to, char **data) {

@@ -158,6 +158,7 @@ tsf_status tsf_read_item_axes(Call *call, tsf_optional axis, const Input *input,
                               int *end) {
     *begin = 0;
     *end = input->view.layout.rank;
+    TSF_TRY(tsf_check_optional(call, "axis", axis));
     if (axis.is_set) {
         TSF_TRY(tsf_read_axis(call, axis.value, input, begin));
         *end = *begin + 1;
@@ -220,11 +221,11 @@ tsf_status tsf_check_reserved(Call *call, int32_t reserved) {
 }
 
 tsf_status tsf_check_optional(Call *call, const char *name, tsf_optional option) {
-    if (option.is_set == 0 || option.is_set == 1 || option.value != 0)
+    if (option.is_set == 0 || option.is_set == TSF_SET)
         return TSF_OK;
     return TSF_FAIL(call, TSF_ERROR_VALUE,
-                    "%s has the is_set %" PRId64 " and no value: set it with tsf_some(%" PRId64 ")",
-                    name, option.is_set, option.is_set);
+                    "%s has the is_set %" PRId64 ": set it with tsf_some(%" PRId64 ")", name,
+                    option.is_set, option.value ? option.value : option.is_set);
 }
 
 tsf_status tsf_check_rank(Call *call, const Input *input, int rank) {

@@ -149,7 +149,7 @@ static tsf_status read_keys(Call *call, const tsf_key_table *table, tsf_output k
         shape_append(&shape, table->columns);
     TSF_TRY(tsf_add_result(call, "keys", keys, table->type, &shape, &problem.keys));
     TSF_TRY(tsf_check_wanted(call, problem.keys, "keys"));
-    TSF_TRY(tsf_settle_sized_results(call, (tsf_optional){0, 0}, NO_INDEX_TYPE, &problem.capacity));
+    TSF_TRY(tsf_settle_sized_results(call, (tsf_optional){0}, NO_INDEX_TYPE, &problem.capacity));
     return call->backend->table_read(call, &problem);
 }
 

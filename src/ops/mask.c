@@ -22,7 +22,7 @@ static tsf_status read_comparison(Call *call, const Input *input, int32_t mode, 
     comparison->long_value = value.kind == TSF_SCALAR_ADDRESS ? value.as.address : NULL;
     mask->view = &mask->passes;
     mask->test = (RangeTest){.negate = true};
-    return tsf_read_fill(call, "value", value, input->type, &comparison->value);
+    return tsf_read_element(call, "value", value, input->type, &comparison->value);
 }
 
 tsf_status tsf_read_mask(Call *call, const Input *input, int32_t mode, tsf_scalar value, double eps,

@@ -36,6 +36,12 @@ void tsf_explain_index(Call *call, const Input *indices, int64_t length, const c
 void tsf_explain_offset(Call *call, const Input *offsets, int64_t length, const char *things) {
     if (call->fault.kind == TSF_FAULT_OUT_OF_RANGE)
         tsf_explain_index(call, offsets, length, things);
+    else if (call->fault.kind == TSF_FAULT_ENDS_EARLY)
+        tsf_call_explain(
+            call,
+            "offsets has %s at position %" PRId64 ", and so ends before the %" PRId64
+            " %s do: append the last segment's end, or to leave the rest out, give num_segments",
+            tsf_fault_value_text(call, offsets).text, call->fault.position, length, things);
     else
         tsf_call_explain(call,
                          "offsets has %s at position %" PRId64

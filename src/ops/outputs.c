@@ -123,6 +123,7 @@ static tsf_status close_shape(Call *call, Result *result, int64_t capacity) {
 
 tsf_status tsf_settle_sized_results(Call *call, tsf_optional size, tsf_dtype index_dtype,
                                     int64_t *capacity) {
+    TSF_TRY(tsf_check_optional(call, "size", size));
     if (size.is_set && size.value < 0)
         return TSF_FAIL(call, TSF_ERROR_VALUE, "size is %" PRId64 ", but must not be negative",
                         size.value);
@@ -139,5 +140,5 @@ tsf_status tsf_settle_sized_results(Call *call, tsf_optional size, tsf_dtype ind
 
 tsf_status tsf_settle_results(Call *call, tsf_dtype index_dtype) {
     int64_t capacity = 0;
-    return tsf_settle_sized_results(call, (tsf_optional){0, 0}, index_dtype, &capacity);
+    return tsf_settle_sized_results(call, (tsf_optional){0}, index_dtype, &capacity);
 }

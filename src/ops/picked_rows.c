@@ -1,12 +1,5 @@
 #include "ops/picked_rows.h"
 
-tsf_status tsf_read_index_list(Call *call, const char *name, const tsf_tensor *tensor,
-                               const Input **list, View *view) {
-    TSF_TRY(tsf_read_input(call, name, tensor, ACCEPT_INTEGERS, list));
-    tsf_view_collapse(view, &(*list)->view);
-    return tsf_check_rank(call, *list, 1);
-}
-
 tsf_status tsf_pick_rows(Call *call, const Input *matrix, const char *name,
                          const tsf_tensor *tensor, PickedRows *rows, const Input **indices,
                          int64_t *count) {
@@ -15,8 +8,11 @@ tsf_status tsf_pick_rows(Call *call, const Input *matrix, const char *name,
     tsf_slices_of(&rows->matrix, &matrix->view, 0, 1);
     rows->has_indices = tensor != NULL;
     *indices = NULL;
-    if (tensor)
-        TSF_TRY(tsf_read_index_list(call, name, tensor, indices, &rows->indices));
+    if (tensor) {
+        TSF_TRY(tsf_read_input(call, name, tensor, ACCEPT_INTEGERS, indices));
+        TSF_TRY(tsf_check_rank(call, *indices, 1));
+        tsf_view_collapse(&rows->indices, &(*indices)->view);
+    }
     *count = tensor ? rows->indices.layout.count : rows->matrix.along.count;
     return TSF_OK;
 }

@@ -11,9 +11,6 @@ static inline bool is_half(const Input *input) {
     return is_float(input->view.element) && input->view.element.width == 2;
 }
 
-tsf_status tsf_read_index_list(Call *call, const char *name, const tsf_tensor *tensor,
-                               const Input **list, View *view);
-
 /* Sets `*count` to the number of rows picked, and `*indices` to the input that picks them, or
  * null. */
 tsf_status tsf_pick_rows(Call *call, const Input *matrix, const char *name,

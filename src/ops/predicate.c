@@ -111,7 +111,7 @@ tsf_status tsf_read_range_test(Call *call, const Input *mask, int32_t mode, tsf_
     const Element element = mask->view.element;
     Fill bits = {{0, 0}};
     if (is_float(element) || !is_number(value))
-        TSF_TRY(tsf_read_fill(call, "value", value, mask->type, &bits));
+        TSF_TRY(tsf_read_element(call, "value", value, mask->type, &bits));
 
     Stretch row;
     Stretch equal;

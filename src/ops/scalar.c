@@ -136,14 +136,16 @@ static tsf_status read_bytes(Call *call, const char *name, const tsf_scalar *sca
     return TSF_OK;
 }
 
-tsf_status tsf_read_fill(Call *call, const char *name, tsf_scalar scalar, tsf_dtype type,
-                         Fill *fill) {
+tsf_status tsf_read_element(Call *call, const char *name, tsf_scalar scalar, tsf_dtype type,
+                            Fill *fill) {
     *fill = (Fill){{0, 0}};
     if (scalar.kind == TSF_SCALAR_UNSET)
         return TSF_OK;
-    if (scalar.kind < 0 || scalar.kind > TSF_SCALAR_ADDRESS)
-        return TSF_FAIL(call, TSF_ERROR_VALUE, "%s has the unknown kind %" PRId64, name,
-                        scalar.kind);
+    if (scalar.kind < TSF_SCALAR_SIGNED || scalar.kind > TSF_SCALAR_ADDRESS)
+        return TSF_FAIL(call, TSF_ERROR_VALUE,
+                        "%s has the unknown kind %" PRId64
+                        ": set it with tsf_signed, tsf_unsigned or tsf_real",
+                        name, scalar.kind);
     Element element;
     (void)tsf_element_of(type, &element);
     const FloatFormat *format = format_of(type);
@@ -155,6 +157,13 @@ tsf_status tsf_read_fill(Call *call, const char *name, tsf_scalar scalar, tsf_dt
         return TSF_FAIL(call, TSF_ERROR_VALUE, "%s is %s, which does not fit %s", name,
                         scalar_text(scalar).text, tsf_type_name(type).text);
     return TSF_OK;
+}
+
+tsf_status tsf_read_fill(Call *call, const char *name, tsf_scalar scalar, tsf_dtype type,
+                         Fill *fill) {
+    if (scalar.kind == TSF_SCALAR_UNSET && type.code == TSF_TYPE_TIME)
+        scalar = tsf_signed(NOT_A_TIME);
+    return tsf_read_element(call, name, scalar, type, fill);
 }
 
 tsf_status tsf_read_marker(Call *call, const char *name, tsf_scalar scalar, tsf_dtype type,

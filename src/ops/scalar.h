@@ -11,10 +11,14 @@ __extension__ typedef __int128 WideInteger;
 
 /* One element of `type`, or zero if the scalar is unset. Floats round once; integers must fit. A
  * value that is too wide for a Fill is checked, and left to tsf_split_padded. */
+tsf_status tsf_read_element(Call *call, const char *name, tsf_scalar scalar, tsf_dtype type,
+                            Fill *fill);
+
+/* The same, but unset means NaT for times. */
 tsf_status tsf_read_fill(Call *call, const char *name, tsf_scalar scalar, tsf_dtype type,
                          Fill *fill);
 
-/* The same, but unset means -1 for integers, where zero would look like data. */
+/* A fill that is also -1 for integers if unset, where zero would look like data. */
 tsf_status tsf_read_marker(Call *call, const char *name, tsf_scalar scalar, tsf_dtype type,
                            Fill *fill);
 

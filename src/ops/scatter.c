@@ -6,6 +6,7 @@
 static tsf_status read_reduction(Call *call, ScatterProblem *problem,
                                  const tsf_scatter_options *options, const Input *terms) {
     TSF_TRY(tsf_read_reduce(call, options->reduce, terms, &problem->reduce));
+    TSF_TRY(tsf_check_optional(call, "include_base", options->include_base));
     problem->any_order = options->any_order != 0;
     problem->include_base = options->include_base.is_set ? options->include_base.value != 0
                                                          : problem->target != TSF_TARGET_ZEROS ||
@@ -21,9 +22,7 @@ static tsf_status broadcast_updates(Call *call, ScatterProblem *problem, const I
     const View *view = &updates->view;
     View cast;
     if (is_cast) {
-        Layout copied;
-        cast = (View){NULL, element, {0}};
-        tsf_plan_copy(call, &view->layout, &cast.layout, &copied);
+        tsf_plan_cast(call, updates, element, &cast);
         view = &cast;
     }
     const bool is_addressable = moved->rank <= TSF_MAX_RANK &&
@@ -84,6 +83,16 @@ static void expect_zeros(const ScatterProblem *problem) {
     problem->result->is_sparse = touched / BYTES_PER_HUGE_FAULT < problem->span * width / HUGE_PAGE;
 }
 
+/* A time of zero is 1970, which would look like data. */
+static void start_from_nat(ScatterProblem *problem) {
+    static const int64_t nat = NOT_A_TIME;
+    const int64_t count = problem->base.layout.count;
+    problem->target = TSF_TARGET_COPY;
+    problem->base.data = (char *)&nat;
+    tsf_layout_start(&problem->base.layout);
+    tsf_layout_append(&problem->base.layout, count, 0);
+}
+
 static tsf_status scatter(Call *call, IndexForm form, const tsf_tensor *base,
                           const tsf_tensor *indices, const tsf_tensor *update_tensor,
                           const tsf_scatter_options *given, tsf_output result) {
@@ -113,7 +122,9 @@ static tsf_status scatter(Call *call, IndexForm form, const tsf_tensor *base,
     TSF_TRY(read_reduction(call, &problem, &options, is_cast ? indexing.target : updates));
     TSF_TRY(add_target(call, &problem, indexing.target, result, &written));
     tsf_indexing_address(&indexing, written, &problem.at);
-    if (onto_zeros && options.zeroed)
+    if (onto_zeros && problem.base.element.kind == KIND_TIME && problem.reduce != TSF_REDUCE_ADD)
+        start_from_nat(&problem);
+    else if (onto_zeros && options.zeroed)
         expect_zeros(&problem);
     tsf_split_scatter(&problem, indexing.target->type);
     if (is_cast && tsf_dry_run_begin(call))

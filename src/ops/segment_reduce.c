@@ -1,108 +1,196 @@
+#include "ops/cast.h"
+#include "ops/grouping.h"
 #include "ops/parts.h"
 #include "ops/picked_rows.h"
 #include "ops/scalar.h"
 
-static tsf_status read_grouping(Call *call, SegmentReduceProblem *problem,
-                                const tsf_segment_reduce_options *options, const Input **grouping) {
-    const tsf_optional stated = options->num_segments;
-    TSF_TRY(tsf_check_optional(call, "num_segments", stated));
-    problem->has_ids = options->ids != NULL;
-    if (problem->has_ids == (options->offsets != NULL))
-        return TSF_FAIL(call, TSF_ERROR_VALUE, "give exactly one of ids and offsets");
-    if (problem->has_ids) {
-        if (!stated.is_set)
-            return TSF_FAIL(call, TSF_ERROR_VALUE, "ids needs num_segments");
-        Shape shape;
-        problem->segments = stated.value;
-        TSF_TRY(tsf_check_range(call, "num_segments", stated.value, 0, MAX_TENSOR_BYTES));
-        TSF_TRY(tsf_read_index_list(call, "ids", options->ids, grouping, &problem->grouping));
-        return tsf_check_shape(call, "ids", &(*grouping)->view.layout,
-                               shape_vector(&shape, problem->terms));
-    }
-    TSF_TRY(tsf_read_index_list(call, "offsets", options->offsets, grouping, &problem->grouping));
-    problem->segments = problem->grouping.layout.count - 1;
-    if (problem->segments < 0)
-        return TSF_FAIL(call, TSF_ERROR_VALUE,
-                        "offsets is empty, but needs one more entry than there are segments");
-    if (stated.is_set && stated.value != problem->segments)
-        return TSF_FAIL(call, TSF_ERROR_VALUE,
-                        "num_segments is %" PRId64 ", but offsets describes %" PRId64
-                        ": it needs one more entry than there are segments",
-                        stated.value, problem->segments);
+typedef struct Reducing {
+    tsf_segment_reduce_options options;
+    const Input *data;
+    const Input *indices; /* may be null, like `weights` */
+    const Input *weights;
+    Grouping grouping;
+    Input result; /* only its name, type and element */
+    tsf_dtype weight_type;
+} Reducing;
+
+static tsf_status default_type(Call *call, int32_t reduce, const Input *data, tsf_dtype *type) {
+    const Element element = data->view.element;
+    const bool is_whole = is_integer(element) || element.kind == KIND_BOOL;
+    *type = is_whole && reduce == TSF_REDUCE_MEAN ? (tsf_dtype){TSF_TYPE_FLOAT, 64, 1} : data->type;
+    if (element.kind == KIND_BOOL && reduce == TSF_REDUCE_ADD)
+        return TSF_FAIL(call, TSF_ERROR_TYPE,
+                        "data has type bool, whose sum needs a type: give dtype=int to count, or "
+                        "reduce by \"max\" to ask whether any is true");
+    if (is_integer(element) && element.width < 8 &&
+        (reduce == TSF_REDUCE_ADD || reduce == TSF_REDUCE_MUL))
+        return TSF_FAIL(call, TSF_ERROR_TYPE,
+                        "data has type %s, which the result may overflow: name the result's type, "
+                        "by the option dtype or by a buffer",
+                        tsf_type_name(data->type).text);
     return TSF_OK;
 }
 
-static tsf_status read_weights(Call *call, SegmentReduceProblem *problem, const tsf_tensor *tensor,
-                               const Input *data) {
+/* A conversion may round or wrap, as the arithmetic does, but may not drop fractions. */
+static bool can_reduce_as(int32_t reduce, Element to, Element from) {
+    if (!is_real(to) || !is_real(from))
+        return false;
+    if (reduce == TSF_REDUCE_MIN || reduce == TSF_REDUCE_MAX)
+        return tsf_holds_every_value(to, from);
+    return is_float(to) || (is_integer(to) && !is_float(from));
+}
+
+static tsf_status read_result_type(Call *call, Reducing *job, const tsf_tensor *buffer,
+                                   tsf_reduce *reduce) {
+    const int32_t given = job->options.reduce ? job->options.reduce : TSF_REDUCE_ADD;
+    const Input *data = job->data;
+    Input *result = &job->result;
+    result->name = "result";
+    result->type = job->options.dtype;
+    if (same_type(result->type, NO_INDEX_TYPE) && buffer)
+        result->type = buffer->dtype;
+    else if (same_type(result->type, NO_INDEX_TYPE))
+        TSF_TRY(default_type(call, given, data, &result->type));
+    const bool is_known = tsf_element_of(result->type, &result->view.element);
+    if (same_type(result->type, data->type))
+        return tsf_read_reduce(call, given, data, reduce);
+    if (is_known && can_reduce_as(given, result->view.element, data->view.element))
+        return tsf_read_reduce(call, given, result, reduce);
+    return TSF_FAIL(call, TSF_ERROR_TYPE, "result has type %s, which does not suit data of type %s",
+                    tsf_type_name(result->type).text, tsf_type_name(data->type).text);
+}
+
+/* The input as the back end will see it. If its type is not `type`, it has no data yet. */
+static const View *view_as(const Call *call, const Input *input, tsf_dtype type, View *copy) {
+    if (same_type(input->type, type))
+        return &input->view;
+    Element element;
+    (void)tsf_element_of(type, &element);
+    tsf_plan_cast(call, input, element, copy);
+    return copy;
+}
+
+static tsf_status read_terms(Call *call, Reducing *job, SegmentReduceProblem *problem) {
+    const tsf_segment_reduce_options *options = &job->options;
+    Grouping *grouping = &job->grouping;
+    TSF_TRY(tsf_pick_rows(call, job->data, "indices", options->indices, &problem->rows,
+                          &job->indices, &problem->terms));
+    TSF_TRY(tsf_read_grouping(call, options->ids, options->offsets, options->num_segments,
+                              job->indices ? job->indices : job->data, grouping));
+    View copy;
+    tsf_slices_of(&problem->rows.matrix, view_as(call, job->data, job->result.type, &copy), 0,
+                  grouping->term_rank);
+    tsf_view_collapse(&problem->grouping, &grouping->list->view);
+    problem->terms = grouping->terms;
+    problem->segments = grouping->segments;
+    problem->has_ids = grouping->has_ids;
+    problem->must_end = grouping->must_end;
+    return TSF_OK;
+}
+
+static tsf_status read_weight_type(Call *call, Reducing *job) {
+    const Input *weights = job->weights;
+    const bool widens = is_half(&job->result) && !same_type(weights->type, job->result.type);
+    job->weight_type = widens ? FLOAT32 : job->result.type;
+    const Element element = widens ? (Element){KIND_FLOAT, 4} : job->result.view.element;
+    if (same_type(weights->type, job->data->type) ||
+        tsf_holds_every_value(element, weights->view.element))
+        return TSF_OK;
+    return TSF_FAIL(call, TSF_ERROR_TYPE,
+                    "weights has type %s, which does not cast exactly to %s: convert it, or give "
+                    "a dtype that holds it",
+                    tsf_type_name(weights->type).text, tsf_type_name(job->weight_type).text);
+}
+
+static tsf_status read_weights(Call *call, Reducing *job, SegmentReduceProblem *problem) {
+    const Input *data = job->data;
     problem->heads = 0;
-    if (!tensor)
+    if (!job->options.weights)
         return TSF_OK;
     if (!is_real(data->view.element))
         return TSF_FAIL(call, TSF_ERROR_TYPE, "data has type %s, but weights are for real numbers",
                         tsf_type_name(data->type).text);
-    const Input *weights = NULL;
-    TSF_TRY(tsf_read_input(call, "weights", tensor, ACCEPT_REALS, &weights));
-    if (!is_half(data) || !same_type(weights->type, FLOAT32))
-        TSF_TRY(tsf_check_type(call, "weights", weights->type, data->type));
+    TSF_TRY(tsf_read_input(call, "weights", job->options.weights, ACCEPT_REALS, &job->weights));
+    TSF_TRY(read_weight_type(call, job));
+    const int term_rank = job->grouping.term_rank;
+    const Layout *given = &job->weights->view.layout;
     const Layout *layout = &data->view.layout;
-    const int rank = (int)clamp_i64(weights->view.layout.rank, 1, layout->rank);
+    int rank = given->rank;
+    while (rank > term_rank && given->shape[rank - 1] == 1)
+        rank--;
+    const int ones = given->rank - rank;
+    rank = (int)clamp_i64(rank, term_rank, layout->rank);
     Shape shape;
-    shape_extend(shape_vector(&shape, problem->terms), layout, 1, rank);
-    TSF_TRY(tsf_check_shape(call, "weights", &weights->view.layout, &shape));
-    tsf_view_collapse(&problem->weights, &weights->view);
-    problem->heads = extent_product(layout, 1, rank);
+    shape_prefix(&shape, job->indices ? &job->indices->view.layout : layout, term_rank);
+    shape_extend(&shape, layout, term_rank, rank);
+    for (int i = 0; i < ones; i++)
+        shape_append(&shape, 1);
+    TSF_TRY(tsf_check_shape(call, "weights", given, &shape));
+    View copy;
+    tsf_view_collapse(&problem->weights, view_as(call, job->weights, job->weight_type, &copy));
+    problem->heads = extent_product(layout, term_rank, rank);
     return TSF_OK;
 }
 
-static tsf_status add_reduced(Call *call, SegmentReduceProblem *problem, const Input *data,
+static tsf_status add_reduced(Call *call, const Reducing *job, SegmentReduceProblem *problem,
                               tsf_output result, tsf_output positions) {
+    const tsf_dtype type = job->result.type;
+    const tsf_scalar fill = job->options.fill;
+    const bool is_one = fill.kind == TSF_SCALAR_UNSET && problem->reduce == TSF_REDUCE_MUL;
+    TSF_TRY(tsf_read_fill(call, "fill", is_one ? tsf_signed(1) : fill, type, &problem->fill));
+    problem->fill_width = job->result.view.element.width;
     Shape shape;
-    const Layout *layout = &data->view.layout;
-    shape_extend(shape_vector(&shape, problem->segments), layout, 1, layout->rank);
-    TSF_TRY(tsf_add_result(call, "result", result, data->type, &shape, &problem->result));
+    const Layout *layout = &job->data->view.layout;
+    shape_extend(shape_vector(&shape, problem->segments), layout, job->grouping.term_rank,
+                 layout->rank);
+    TSF_TRY(tsf_add_result(call, "result", result, type, &shape, &problem->result));
     TSF_TRY(tsf_add_index_result(call, "positions", positions, problem->terms - 1, &shape,
                                  &problem->positions));
     if (problem->positions && problem->reduce != TSF_REDUCE_MIN &&
         problem->reduce != TSF_REDUCE_MAX)
         return TSF_FAIL(call, TSF_ERROR_VALUE, "only a min or a max has positions");
-    return TSF_OK;
+    return tsf_settle_results(call, job->options.index_dtype);
 }
 
-static tsf_status segment_reduce(Call *call, const tsf_tensor *tensor,
+static tsf_status stage_casts(Call *call, const Reducing *job, SegmentReduceProblem *problem) {
+    const bool casts_data = !same_type(job->data->type, job->result.type);
+    const bool casts_weights = job->weights && !same_type(job->weights->type, job->weight_type);
+    if ((casts_data || casts_weights) && tsf_dry_run_begin(call))
+        TSF_TRY(tsf_dry_run_end(call, call->backend->segment_reduce(call, problem)));
+    if (casts_data)
+        TSF_TRY(tsf_stage_cast(call, job->data, job->result.type, &problem->rows.matrix.data));
+    return casts_weights
+               ? tsf_stage_cast(call, job->weights, job->weight_type, &problem->weights.data)
+               : TSF_OK;
+}
+
+static tsf_status segment_reduce(Call *call, const tsf_tensor *data,
                                  const tsf_segment_reduce_options *given, tsf_output result,
                                  tsf_output positions) {
-    tsf_segment_reduce_options options;
-    const Input *data = NULL;
-    const Input *indices = NULL;
-    const Input *grouping = NULL;
+    Reducing job;
     SegmentReduceProblem problem;
-    TSF_TRY(tsf_read_options(call, &options, sizeof options, given));
-    problem.any_order = options.any_order != 0;
-    TSF_TRY(tsf_read_skip(call, options.out_of_range, &problem.skip));
-    TSF_TRY(tsf_read_input(call, "data", tensor, ACCEPT_ANY, &data));
-    TSF_TRY(tsf_read_reduce(call, options.reduce ? options.reduce : TSF_REDUCE_ADD, data,
-                            &problem.reduce));
-    TSF_TRY(tsf_pick_rows(call, data, "indices", options.indices, &problem.rows, &indices,
-                          &problem.terms));
-    TSF_TRY(read_grouping(call, &problem, &options, &grouping));
-    TSF_TRY(read_weights(call, &problem, options.weights, data));
-    TSF_TRY(tsf_read_fill(call, "fill", options.fill, data->type, &problem.fill));
-    problem.fill_width = data->view.element.width;
-    TSF_TRY(add_reduced(call, &problem, data, result, positions));
-    TSF_TRY(tsf_settle_results(call, options.index_dtype));
-    const Parts parts = tsf_compared_parts(data->type);
+    job.weights = NULL;
+    TSF_TRY(tsf_read_options(call, &job.options, sizeof job.options, given));
+    TSF_TRY(tsf_check_reserved(call, job.options.reserved));
+    problem.any_order = job.options.any_order != 0;
+    TSF_TRY(tsf_read_skip(call, job.options.out_of_range, &problem.skip));
+    TSF_TRY(tsf_read_input(call, "data", data, ACCEPT_ANY, &job.data));
+    TSF_TRY(read_result_type(call, &job, result.buffer, &problem.reduce));
+    TSF_TRY(read_terms(call, &job, &problem));
+    TSF_TRY(read_weights(call, &job, &problem));
+    TSF_TRY(add_reduced(call, &job, &problem, result, positions));
+    const Parts parts = tsf_compared_parts(job.result.type);
     tsf_split_slices(&problem.rows.matrix, parts);
     tsf_split_result(problem.result, parts);
+    TSF_TRY(stage_casts(call, &job, &problem));
 
     const tsf_status status = call->backend->segment_reduce(call, &problem);
     if (call->fault.kind == TSF_FAULT_NONE)
         return status;
     if (call->fault.argument == 1)
-        tsf_explain_index(call, indices, problem.rows.matrix.along.count, "rows");
-    else if (problem.has_ids)
-        tsf_explain_index(call, grouping, problem.segments, "segments");
+        tsf_explain_index(call, job.indices, problem.rows.matrix.along.count, "rows");
     else
-        tsf_explain_offset(call, grouping, problem.terms, "terms");
+        tsf_explain_grouping(call, &job.grouping);
     return status;
 }
 

@@ -84,6 +84,14 @@ if(CMAKE_CXX_COMPILER)
   add_test(NAME header_from_cpp COMMAND header_from_cpp)
 endif()
 
+add_executable(bare_number standalone/bare_number.c)
+target_link_libraries(bare_number PRIVATE tensift::tensift)
+foreach(field .axis=1 .fill=1 .fill=0.5)
+  add_test(NAME bare_number${field} COMMAND ${CMAKE_C_COMPILER} -fsyntax-only -DFIELD=${field}
+    -I${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}/standalone/bare_number.c)
+  set_tests_properties(bare_number${field} PROPERTIES PASS_REGULAR_EXPRESSION "const void \\*")
+endforeach()
+
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/c examples)
 add_test(NAME example_program COMMAND lookup)
 set_tests_properties(example_program PROPERTIES

@@ -91,10 +91,13 @@ static tsf_status reduce_by_offsets(Call *call, const SegmentReduceProblem *prob
     TRY_TAKE(call, offsets, problem->segments + 1, sizeof *offsets);
     TRY_TAKE(call, groups.hub_room, hub_bytes, 1);
     TSF_TRY(tsf_read_offsets(call, &problem->grouping, problem->terms, problem->skip, offsets));
+    const int64_t end = offsets[problem->segments];
+    if (problem->must_end && !problem->skip && end < problem->terms)
+        return tsf_call_fault(call, (Fault){TSF_FAULT_ENDS_EARLY, problem->segments, end, 0});
     groups.offsets = (Column){(char *)offsets, sizeof *offsets};
     tsf_fold_grouped(call, fold, groups);
     return fold->has_dropped || fold->segments == 0 || fold->columns == 0
-               ? check_lists(call, problem, offsets[0], offsets[problem->segments])
+               ? check_lists(call, problem, offsets[0], end)
                : TSF_OK;
 }
 

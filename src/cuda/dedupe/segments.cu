@@ -28,7 +28,7 @@ void solve_segments(Gpu *gpu, const SegmentsProblem *problem) {
     const bool checks = problem->capacity == OPEN_LENGTH;
     const Faults faults = checks ? watch_for_faults(gpu, &problem->offsets, GIVE_SIZE) : Faults{};
     int64_t *bounds = take<int64_t>(gpu, bound_count);
-    mend_offsets(gpu, {problem->offsets, count, output_to(bounds), faults.first, nullptr});
+    mend_offsets(gpu, {problem->offsets, count, output_to(bounds), faults.first, nullptr, false});
     int64_t *segments = take<int64_t>(gpu, count);
     launch(gpu, find_segments, count, bounds, bound_count, count, segments);
 

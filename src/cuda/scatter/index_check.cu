@@ -12,6 +12,7 @@ struct ListedIndices {
     int64_t limit[TSF_MAX_RANK];
     bool wrap_negative;
     bool must_not_fall;
+    bool must_end;
     int argument;
     View span; /* empty, or the offsets between whose first and last the indices count */
 };
@@ -23,7 +24,11 @@ ON_DEVICE tsf_fault fault_at(const ListedIndices *job, int64_t position) {
         return TSF_FAULT_OUT_OF_RANGE;
     const bool falls =
         job->must_not_fall && position > 0 && index < load_index(&job->listed, position - 1);
-    return falls ? TSF_FAULT_OUT_OF_ORDER : TSF_FAULT_NONE;
+    if (falls)
+        return TSF_FAULT_OUT_OF_ORDER;
+    const bool is_last = position == job->listed.layout.count - 1;
+    return job->must_end && is_last && index < job->limit[0] - 1 ? TSF_FAULT_ENDS_EARLY
+                                                                 : TSF_FAULT_NONE;
 }
 
 /* `first_fault` and `alarm` may be null. */
@@ -61,6 +66,7 @@ static void read_indices(Gpu *gpu, const IndexCheck *check, int argument, Word *
                          {},
                          at->wrap_negative,
                          check->has_offsets && argument == 0,
+                         check->must_end && argument == 0,
                          argument,
                          check->has_offsets && argument == 1 ? check->at->listed : View{}};
     memcpy(job.limit, at->limit, sizeof(int64_t) * (size_t)at->depth);
@@ -78,8 +84,8 @@ static const Word *report_first(Gpu *gpu, const IndexCheck *check) {
 }
 
 IndexCheck open_index_check(Gpu *gpu, const Addressing *at, const Addressing *second,
-                            bool has_offsets) {
-    IndexCheck check = {at, second, has_offsets, false, {}, nullptr};
+                            bool has_offsets, bool must_end) {
+    IndexCheck check = {at, second, has_offsets, must_end, false, {}, nullptr};
     if (!checked_argument(&check, 0) && !checked_argument(&check, 1))
         return check;
     if (gpu->call->status_record || gpu->is_bounding)

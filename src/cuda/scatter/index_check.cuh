@@ -15,13 +15,14 @@ struct IndexCheck {
     /* The first argument holds offsets, which must not decrease. Only the part of the second
      * argument that they span is checked. */
     bool has_offsets;
+    bool must_end;           /* the last offset must be the greatest allowed */
     bool is_open;            /* the host has yet to learn the outcome */
     bool is_watched[2];      /* a queued kernel raises the alarm for that argument */
     const Word *first_fault; /* null, or a fault word; a fault there skips every tuple */
 };
 
 IndexCheck open_index_check(Gpu *gpu, const Addressing *at, const Addressing *second = nullptr,
-                            bool has_offsets = false);
+                            bool has_offsets = false, bool must_end = false);
 
 /* A 1-D list of indices below `limit`, each of which is its own cell. A null one is empty. */
 Addressing addressing_of_list(const View *list, int64_t limit, bool skip);

@@ -32,7 +32,8 @@ template <class Index> struct Segmenting {
     static constexpr bool HAS_CHAINS = false;
     std::conditional_t<sizeof(Index) == 8, GenericSources, TypedSources> sources;
     Index segments;
-    bool is_plain; /* it has neither indices nor weights */
+    Index least_end; /* of the last segment */
+    bool is_plain;   /* it has neither indices nor weights */
     bool has_weights;
     bool has_wide_weights; /* the weights have the terms' type, not 16 bits; true without weights */
     Divider<Index> head_columns;
@@ -69,6 +70,9 @@ ON_DEVICE Run<uint32_t> run_at(const SegmentFold<uint32_t> *fold, uint32_t numbe
     uint32_t bounds[2];
     bool is_valid[2];
     load_listed<2>(&fold->job.sources.starts, numbers, bounds, is_valid);
+    const bool ends_early = (number + 1 == fold->job.segments) & (bounds[1] < fold->job.least_end);
+    if (ends_early && fold->job.offset_alarm)
+        *fold->job.offset_alarm = 1;
     if (is_valid[0] & is_valid[1] & (bounds[0] <= bounds[1]))
         return {number, bounds[0], bounds[1]};
     /* Even mended offsets may decrease, if another stream changed them meanwhile. */

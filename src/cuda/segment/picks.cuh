@@ -52,7 +52,8 @@ struct TypedPicks {
 static inline bool make_typed_picks(TypedPicks *picks, const PickedRows *picked) {
     const Slices *matrix = &picked->matrix;
     *picks = {};
-    return matrix->inner.rank == 1 && matrix->inner.count <= MOST_TYPED &&
+    return matrix->along.rank == 1 && matrix->inner.rank == 1 &&
+           matrix->inner.count <= MOST_TYPED &&
            make_rows(&picks->matrix, matrix->data, matrix->element.width, matrix->along.stride[0],
                      matrix->inner.stride[0]) &&
            make_typed_list(&picks->indices, picked->has_indices ? &picked->indices : nullptr,
@@ -81,8 +82,7 @@ ON_DEVICE const char *picked_address(const TypedPicks *picks, uint32_t row, uint
 
 struct GenericPicks {
     View first_row;
-    int64_t rows;
-    int64_t pitch; /* in bytes */
+    Layout rows;
     bool has_indices;
     View indices;
 };
@@ -90,8 +90,7 @@ struct GenericPicks {
 static inline GenericPicks generic_picks(const PickedRows *picked) {
     const Slices *matrix = &picked->matrix;
     return {{matrix->data, matrix->element, matrix->inner},
-            matrix->along.count,
-            matrix->along.stride[0] * matrix->element.width,
+            matrix->along,
             picked->has_indices,
             picked->has_indices ? picked->indices : View{}};
 }
@@ -102,12 +101,13 @@ ON_DEVICE void pick_rows(const GenericPicks *picks, const int64_t *positions, in
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {
         rows[i] = picks->has_indices ? load_index(&picks->indices, positions[i]) : positions[i];
-        is_kept[i] = checked_index(rows[i], picks->rows, false) >= 0;
+        is_kept[i] = checked_index(rows[i], picks->rows.count, false) >= 0;
     }
 }
 
 ON_DEVICE const char *picked_address(const GenericPicks *picks, int64_t row, int64_t column) {
-    return address_of(&picks->first_row, column) + row * picks->pitch;
+    return address_of(&picks->first_row, column) +
+           layout_offset(&picks->rows, row) * picks->first_row.element.width;
 }
 
 /* Typed terms go with typed picks, so they need no branch. */

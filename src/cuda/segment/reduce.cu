@@ -39,6 +39,7 @@ static SegmentFold<Index> folding_of(Gpu *gpu, SegmentCall *call, const Plan<Ind
     fold.plan = plan;
     fold.job = {{},
                 (Index)problem->segments,
+                (Index)(problem->must_end ? plan.tuples : 0),
                 !problem->rows.has_indices && !has_weights,
                 has_weights,
                 !has_weights || problem->weights.element.width == weighted_element(element).width,
@@ -92,7 +93,7 @@ template <class Index> static bool reduce_by_offsets(Gpu *gpu, SegmentCall *call
     if (!needs_no_mending) {
         plan.starts = take<Index>(gpu, problem->segments + 1);
         mend_offsets(gpu, {problem->grouping, problem->terms, output_to(plan.starts), nullptr,
-                           take_alarm(gpu, &call->check)});
+                           take_alarm(gpu, &call->check), problem->must_end});
     }
     fold_segments(gpu, call, plan);
     return true;
@@ -134,7 +135,7 @@ void solve_segment_reduce(Gpu *gpu, const SegmentReduceProblem *problem) {
     const Addressing indices = addressing_of(&problem->rows, problem->skip);
     SegmentCall call = {};
     call.problem = problem;
-    call.check = open_index_check(gpu, &grouping, &indices, !problem->has_ids);
+    call.check = open_index_check(gpu, &grouping, &indices, !problem->has_ids, problem->must_end);
     call.columns = problem->rows.matrix.inner.count;
     call.head_columns = call.columns / max_i64(problem->heads, 1);
     call.result = output_of(problem->result).data;

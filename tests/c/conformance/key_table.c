@@ -159,7 +159,7 @@ TEST(examples_key_table_refusals) {
     options.capacity = tsf_some(-1);
     check_refusal(context, tsf_key_table_create(context, keys, &options, &table), TSF_ERROR_VALUE,
                   "must not be negative");
-    options.capacity = (tsf_optional){1000, 0};
+    options.capacity = (tsf_optional){.is_set = 1000};
     check_refusal(context, tsf_key_table_create(context, keys, &options, &table), TSF_ERROR_VALUE,
                   "tsf_some(1000)");
     options.capacity = tsf_some(1);

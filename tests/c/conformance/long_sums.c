@@ -7,7 +7,6 @@
 
 static const tsf_dtype FLOAT16 = {TSF_TYPE_FLOAT, 16, 1};
 static const tsf_dtype BFLOAT16 = {TSF_TYPE_BFLOAT, 16, 1};
-static const tsf_dtype FLOAT64 = {TSF_TYPE_FLOAT, 64, 1};
 
 /* Adding 1 to this float32 changes nothing, but adding 2 does. */
 static const double BIG = 0x1p24;

@@ -18,14 +18,26 @@ TEST(examples_segment_reduce) {
             {.num_segments = SOME(3), .fill = SIGNED(9)}, {"float32[3,2] 3 4 9 9 6 8"});
     EXAMPLE(OP_SEGMENT_REDUCE,
             {rows, NULL, "int32[3] 1 3 4", "int8[5] 77 2 2 0 77", "float32[5] 9 1 2 -1 9"},
-            {.reduce = TSF_REDUCE_MEAN}, {"float32[2,2] 7.5 9 -1 -2"});
+            {.num_segments = SOME(2), .reduce = TSF_REDUCE_MEAN}, {"float32[2,2] 7.5 9 -1 -2"});
     EXAMPLE(OP_SEGMENT_REDUCE,
             {"int8[2,2,2] 1 2 3 4 5 6 7 8", NULL, "int8[2] 0 2", NULL, "int8[2,2] 1 0 10 20"},
-            .outputs = {"int8[1,2,2] 51 62 -116 -96"});
+            {.dtype = INT8}, {"int8[1,2,2] 51 62 -116 -96"});
     EXAMPLE(OP_SEGMENT_REDUCE, {"float64[6] 0 -0 7 nan 8 nan", NULL, "int8[4] 0 2 2 6"},
             {.reduce = TSF_REDUCE_MAX}, {"float64[3] 0 0 nan", "int64[3] 0 -1 3"});
     EXAMPLE(OP_SEGMENT_REDUCE, {"float32[1] -0", NULL, "int8[2] 0 1"},
             .outputs = {"float32[1] -0"});
+}
+
+TEST(examples_segment_types_and_fills) {
+    const char *const pixels = "uint8[2,2] 200 100 3 255";
+    EXAMPLE(OP_SEGMENT_REDUCE, {pixels, "int8[2,2] 0 0 1 1"},
+            {.num_segments = SOME(2), .dtype = UINT64}, {"uint64[2] 300 258"});
+    EXAMPLE(OP_SEGMENT_REDUCE, {pixels, "int8[2,2] 0 0 1 1"},
+            {.num_segments = SOME(2), .reduce = TSF_REDUCE_MEAN}, {"float64[2] 150 129"});
+    EXAMPLE(OP_SEGMENT_REDUCE, {pixels, NULL, "int8[2] 0 2", NULL, "uint8[2,1] 2 2"},
+            {.dtype = INT32}, {"int32[1,2] 406 710"});
+    EXAMPLE(OP_SEGMENT_REDUCE, {"float32[1] 3", NULL, "int8[3] 0 0 1", NULL, "bfloat16[1] 2"},
+            {.reduce = TSF_REDUCE_MUL}, {"float32[2] 1 6"});
 }
 
 TEST(examples_segment_products_round_as_documented) {
@@ -48,6 +60,10 @@ TEST(examples_segment_faults) {
             {.num_segments = SOME(2)}, .error = {TSF_ERROR_INDEX, TSF_FAULT_OUT_OF_RANGE, 1, 5});
     EXAMPLE(OP_SEGMENT_REDUCE, {"float32[3,0]", NULL, "int8[2] 1 3", "int8[3] 9 0 3"},
             .error = {TSF_ERROR_INDEX, TSF_FAULT_OUT_OF_RANGE, 2, 3});
+    EXAMPLE(OP_SEGMENT_REDUCE, {data, NULL, "int8[2] 0 2"},
+            .error = {TSF_ERROR_VALUE, TSF_FAULT_ENDS_EARLY, 1, 2});
+    EXAMPLE(OP_SEGMENT_REDUCE, {data, NULL, "int8[1] 0"},
+            .error = {TSF_ERROR_VALUE, TSF_FAULT_ENDS_EARLY, 0, 0});
     EXAMPLE(OP_SEGMENT_REDUCE, {data, NULL, "int8[4] 0 2 1 9"},
             .error = {TSF_ERROR_VALUE, TSF_FAULT_OUT_OF_ORDER, 2, 1});
     EXAMPLE(OP_SEGMENT_REDUCE, {data, NULL, "int8[4] -5 3 1 9", "int8[4] 0 -1 2 3"},

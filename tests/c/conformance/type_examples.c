@@ -35,7 +35,8 @@ static void check_what_a_gpu_refuses(void) {
         .inputs = {parse_array("opaque8x3[2,1] 1 2 3 4 5 6"), parse_array("bool[2,1] 1 0")}};
     call.settings = (Settings){.size = tsf_some(2), .batch_dims = 1};
     check_refused(call, TSF_ERROR_TYPE);
-    call.settings = (Settings){.size = tsf_some(2), .fill = {TSF_SCALAR_BYTES, {{7}}}};
+    call.settings =
+        (Settings){.size = tsf_some(2), .fill = {.kind = TSF_SCALAR_BYTES, .as.bytes = {7}}};
     check_refused(call, TSF_ERROR_VALUE);
 }
 
@@ -45,11 +46,13 @@ TEST(examples_what_only_the_cpu_takes) {
         return;
     }
     EXAMPLE(OP_COND_TAKE, {"opaque8x3[2,1] 1 2 3 4 5 6", "bool[2,1] 1 0"},
-            {.size = SOME(1), .fill = {TSF_SCALAR_BYTES, {{7, 8, 9}}}, .batch_dims = 1},
+            {.size = SOME(1),
+             .fill = {.kind = TSF_SCALAR_BYTES, .as.bytes = {7, 8, 9}},
+             .batch_dims = 1},
             {"opaque8x3[2,1] 1 2 3 7 8 9"});
 
     const char *const days = "time[4] 2 nan -1 nan";
-    EXAMPLE(OP_UNIQUE, {days}, {.size = SOME(4)}, {"time[4] -1 2 nan 0"});
+    EXAMPLE(OP_UNIQUE, {days}, {.size = SOME(4)}, {"time[4] -1 2 nan nan"});
     EXAMPLE(OP_INDEX_OF, {days, days}, .outputs = {"int64[4] 0 -1 2 -1"});
     EXAMPLE(OP_COND_TAKE, {days, days}, {.mode = TSF_MODE_LT}, {"time[1] -1"});
     EXAMPLE(OP_SCATTER, {"time[2] 0 0", "int8[4] 0 1 0 1", days}, {.reduce = TSF_REDUCE_MAX},

@@ -89,6 +89,9 @@ Array choose_array(Choices *choices, tsf_dtype type, Shape shape);
 
 /* Half of the floats are as a model's: near 1 in size, with every bit in use. Their sums stay
  * finite, and show a change of order or a product that was not rounded. */
+/* Completes a segment_reduce with its result's type and its fill. */
+void choose_reduced_type(Choices *choices, Case *call);
+
 Array choose_factors(Choices *choices, tsf_dtype type, Shape shape);
 
 /* An array with zeros in it, at any density. */

@@ -112,6 +112,6 @@ Case choose_long_segments(Choices *choices, Operator op) {
             choices, is_half_type(type) && choose_one_in(choices, 2) ? FLOAT32 : type,
             segments.terms, shape_part(&row, 0, choose_between(choices, 0, 1)));
     settings->num_segments = tsf_some(segments.count * spacing);
-    settings->fill = choose_fill(choices, type);
+    choose_reduced_type(choices, &call);
     return call;
 }

@@ -112,6 +112,43 @@ static void choose_grouping(Choices *choices, Case *call, int64_t terms) {
         call->settings.num_segments = tsf_some(segments);
 }
 
+void choose_reduced_type(Choices *choices, Case *call) {
+    Settings *settings = &call->settings;
+    Array *weights = &call->inputs[SEGMENT_WEIGHTS];
+    const tsf_dtype own = call->inputs[SEGMENT_DATA].type;
+    tsf_dtype type = own;
+    if (is_numeric_type(own) && !settings->any_order && choose_one_in(choices, 2)) {
+        const bool keeps_whole = !is_float_type(own) && !choose_one_in(choices, 3);
+        if (is_extreme(settings->reduce))
+            type = own.bits < 64 ? FLOAT64 : own;
+        else if (keeps_whole)
+            type = choose_one_in(choices, 3) ? choose_type(choices, INTEGER_TYPES) : INT64;
+        else
+            type = choose_float_type(choices);
+        if (is_float_type(type) && settings->reduce == TSF_REDUCE_ADD && choose_one_in(choices, 2))
+            settings->reduce = TSF_REDUCE_MEAN;
+    }
+    if (weights->bytes && !settings->any_order && choose_one_in(choices, 8))
+        *weights = choose_array(choices, is_float_type(type) ? UINT8 : BOOL, weights->shape);
+    const bool is_usual = is_float_type(own) || !is_numeric_type(own)
+                              ? types_equal(type, own)
+                              : settings->reduce == TSF_REDUCE_MEAN && types_equal(type, FLOAT64);
+    settings->dtype = is_usual && choose_one_in(choices, 2) ? (tsf_dtype){0} : type;
+    settings->fill = choose_fill(choices, type);
+}
+
+/* Gives the terms two dimensions, as the pixels of an image have. */
+static void split_terms(Choices *choices, Case *call, int64_t terms) {
+    int64_t width = 1 + choose_below(choices, 6);
+    while (terms % width)
+        width--;
+    for (Array *input = call->inputs; input < call->inputs + MAX_INPUTS; input++) {
+        if (input->bytes)
+            input->shape = shape_join((Shape){2, {terms / width, width}},
+                                      shape_part(&input->shape, 1, input->shape.rank));
+    }
+}
+
 static void choose_segment_reduce(Choices *choices, Case *call) {
     Settings *settings = &call->settings;
     Array *data = &call->inputs[SEGMENT_DATA];
@@ -131,8 +168,13 @@ static void choose_segment_reduce(Choices *choices, Case *call) {
     settings->reduce = choose_reduce(choices, type);
     if (settings->reduce == TSF_REDUCE_ADD && choose_one_in(choices, 2))
         settings->reduce = TSF_REDUCE_NONE;
-    settings->fill = choose_fill(choices, type);
     settings->any_order = choose_one_in(choices, 8);
+    choose_reduced_type(choices, call);
+    if (weights->bytes && weights->shape.rank < TSF_MAX_RANK - 1 && choose_one_in(choices, 8))
+        weights->shape = shape_append(weights->shape, 1);
+    if (call->inputs[SEGMENT_IDS].bytes && !call->inputs[SEGMENT_INDICES].bytes &&
+        choose_one_in(choices, 3))
+        split_terms(choices, call, terms);
     if (settings->any_order && is_float_type(part_type(type))) {
         make_order_free(data);
         if (weights->bytes)

@@ -4,25 +4,10 @@
 
 #include "harness/cases.h"
 
-#define SOME(number) {1, number}
-#define SIGNED(number)                                                                             \
-    {                                                                                              \
-        TSF_SCALAR_SIGNED, {                                                                       \
-            .signed_value = (number)                                                               \
-        }                                                                                          \
-    }
-#define UNSIGNED(number)                                                                           \
-    {                                                                                              \
-        TSF_SCALAR_UNSIGNED, {                                                                     \
-            .unsigned_value = (number)                                                             \
-        }                                                                                          \
-    }
-#define REAL(number)                                                                               \
-    {                                                                                              \
-        TSF_SCALAR_REAL, {                                                                         \
-            .real_value = (number)                                                                 \
-        }                                                                                          \
-    }
+#define SOME(number) {.is_set = TSF_SET, .value = (number)}
+#define SIGNED(number) {.kind = TSF_SCALAR_SIGNED, .as.signed_value = (number)}
+#define UNSIGNED(number) {.kind = TSF_SCALAR_UNSIGNED, .as.unsigned_value = (number)}
+#define REAL(number) {.kind = TSF_SCALAR_REAL, .as.real_value = (number)}
 
 typedef struct Example {
     Operator op;

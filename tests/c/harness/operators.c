@@ -113,6 +113,7 @@ static void set_segment_options(Options *options, Operator op, const Settings *s
                                                                .out_of_range = out_of_range,
                                                                .fill = s->fill,
                                                                .any_order = s->any_order,
+                                                               .dtype = s->dtype,
                                                                .index_dtype = s->index_dtype};
     else
         options->gather_dot = (tsf_gather_dot_options){.unsummed_dims = s->unsummed_dims,

@@ -34,6 +34,8 @@ void print_case(const Case *call) {
     print_scalar("value", settings->value);
     print_nonzero("eps", settings->eps);
     print_nonzero("index_bits", settings->index_dtype.bits);
+    print_nonzero("dtype_code", settings->dtype.code);
+    print_nonzero("dtype_bits", settings->dtype.bits);
     print_nonzero("batch_dims", settings->batch_dims);
     print_nonzero("unsummed_dims", settings->unsummed_dims);
     print_nonzero("mode", settings->mode);

@@ -116,6 +116,8 @@ static void omit_what_buffers_imply(const Trial *trial, Settings *settings, Choi
             settings->size = (tsf_optional){0};
         if (tolower(operator_facts[op].outputs[i]) == 'i' && choose_one_in(choices, 2))
             settings->index_dtype = (tsf_dtype){0};
+        if (i == 0 && choose_one_in(choices, 2))
+            settings->dtype = (tsf_dtype){0};
     }
 }
 

@@ -127,7 +127,7 @@ void trial_check_refused(Trial *trial, const tsf_context *context) {
 
 /* The message names the argument, the value, and where in the argument that stands. */
 static void check_fault_message(const Trial *trial, const char *message) {
-    static const char *const kinds[] = {"", "out of ", "out of order", "repeated"};
+    static const char *const kinds[] = {"", "out of ", "out of order", "repeated", "ends before"};
     const tsf_status_record *error = &trial->expected.error;
     const Array *input = &trial->call.inputs[trial->expected.faulty_input];
     CHECK_CONTAINS(message, operator_facts[trial->call.op].inputs[trial->expected.faulty_input]);

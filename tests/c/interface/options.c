@@ -67,7 +67,7 @@ TEST(interface_context_options_of_other_ages) {
     struct {
         tsf_context_options known;
         int64_t unknown;
-    } newer = {{.struct_size = sizeof newer, .kept_scratch = {1, -1}}, 0};
+    } newer = {{.struct_size = sizeof newer, .kept_scratch = tsf_some(-1)}, 0};
     tsf_context *context = NULL;
 
     newer.known.struct_size = offsetof(tsf_context_options, kept_scratch);

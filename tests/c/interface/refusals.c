@@ -190,12 +190,18 @@ TEST(interface_refused_groups_and_segments) {
     REFUSED(VALUE, "ids|num_segments", SEGMENT_REDUCE, {data, "int8[3]"});
     REFUSED(VALUE, "ids|(3,)|(5,)", SEGMENT_REDUCE, {data, "int8[3]", NULL, "int8[5]"}, two);
     REFUSED(VALUE, "num_segments|tsf_some(7)", SEGMENT_REDUCE, {data, "int8[3]"},
-            {.num_segments = {7, 0}});
+            {.num_segments = {.is_set = 7}});
+    REFUSED(TYPE, "int32|overflow|dtype", SEGMENT_REDUCE, {"int32[3]", NULL, "int8[2]"});
+    REFUSED(TYPE, "bool|dtype=int|max", SEGMENT_REDUCE, {"bool[3]", NULL, "int8[2]"});
+    REFUSED(TYPE, "int64|float32", SEGMENT_REDUCE, {data, NULL, "int8[2]"}, {.dtype = INT64});
+    REFUSED(TYPE, "int8|int32", SEGMENT_REDUCE, {"int32[3]", NULL, "int8[2]"},
+            {.dtype = INT8, .reduce = TSF_REDUCE_MAX});
+    REFUSED(VALUE, "ids|(4, 3)|(3, 4)", SEGMENT_REDUCE, {"float32[3,4]", "int8[4,3]"}, two);
     REFUSED(VALUE, "offsets|empty", SEGMENT_REDUCE, {data, NULL, "int8[0]"});
     REFUSED(VALUE, "num_segments|2|1", SEGMENT_REDUCE, {data, NULL, "int8[2]"}, two);
     REFUSED(VALUE, "data|rank 0", SEGMENT_REDUCE, {"float32[]", NULL, "int8[2]"});
     REFUSED(TYPE, "mean|int8", SEGMENT_REDUCE, {"int8[3]", NULL, "int8[2]"},
-            {.reduce = TSF_REDUCE_MEAN});
+            {.dtype = INT8, .reduce = TSF_REDUCE_MEAN});
     REFUSED(TYPE, "weights|float64", SEGMENT_REDUCE, {data, NULL, "int8[2]", NULL, "float64[3]"});
     REFUSED(TYPE, "weights|complex64", SEGMENT_REDUCE,
             {"complex64[3]", NULL, "int8[2]", NULL, "complex64[3]"});
@@ -215,7 +221,7 @@ TEST(interface_refused_top_k) {
     REFUSED(VALUE, "k|3", TOP_K, {"int8[4,2]"}, {.k = 3});
     REFUSED(VALUE, "k|-1", TOP_K, {"int8[2]"}, {.k = -1});
     REFUSED(VALUE, "axis", TOP_K, {"int8[]"});
-    REFUSED(VALUE, "axis|tsf_some(-1)", TOP_K, {"int8[2]"}, {.axis = {-1, 0}});
+    REFUSED(VALUE, "axis|tsf_some(-1)", TOP_K, {"int8[2]"}, {.axis = {.is_set = -1}});
     REFUSED(VALUE, "int32", TOP_K, {"int8[2147483649]"}, {.index_dtype = INT32});
 }
 
@@ -226,4 +232,25 @@ TEST(interface_refused_sorts) {
     REFUSED(VALUE, "x1|1-D", SEARCHSORTED, {"int8[2,2]", "int8[2]"});
     REFUSED(TYPE, "x2|int64", SEARCHSORTED, {"time[2]", "int64[2]"});
     REFUSED(VALUE, "int32", SEARCHSORTED, {"int8[2147483648]", "int8[2]"}, {.index_dtype = INT32});
+}
+
+/* What `.option = 1` leaves, where a compiler allows it. */
+TEST(interface_bare_numbers_are_refused) {
+    const tsf_optional bare = {.is_set = 1};
+    REFUSED(VALUE, "axis|tsf_some(1)", UNIQUE, {"int8[2,2]"}, {.axis = bare});
+    REFUSED(VALUE, "axis|tsf_some(1)", COMPRESS, {"bool[2]", "int8[2,2]"}, {.axis = bare});
+    REFUSED(VALUE, "axis|tsf_some(1)", TOP_K, {"int8[2,2]"}, {.axis = bare});
+    REFUSED(VALUE, "size|tsf_some(1)", NONZERO, {"int8[2]"}, {.size = bare});
+    REFUSED(VALUE, "include_base|tsf_some(1)", SCATTER, {"int8[2]", "int8[1]", "int8[1]"},
+            {.include_base = bare});
+    for (int number = -1; number <= 6; number += 1 + (number == -1)) {
+        REFUSED(VALUE, "fill|tsf_signed", GATHER, {"int8[2]", "int8[1]"}, {.fill.kind = number});
+        REFUSED(VALUE, "fill|tsf_signed", NONZERO, {"int8[2]"},
+                {.size = tsf_some(1), .fill.kind = number});
+        REFUSED(VALUE, "value|tsf_signed", COND_TAKE, {"int8[2]", "int8[2]"},
+                {.value.kind = number});
+    }
+    tsf_context *context = NULL;
+    const tsf_context_options options = {.struct_size = sizeof options, .kept_scratch = bare};
+    CHECK_STATUS(NULL, tsf_context_create(&options, &context), TSF_ERROR_VALUE);
 }

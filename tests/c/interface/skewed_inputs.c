@@ -101,8 +101,9 @@ TEST(strategies_dedupe_the_stored_elements) {
     for (unsigned axes = 1; axes < 8; axes++) {
         const Array x = repeating((Shape){3, {4, 5, 6}}, axes, 2);
         for (int i = 0; i < 12; i++) {
-            const Settings settings = {
-                .order = (tsf_order)(i % 3), .distinct_nan = i / 3 % 2, .axis = {i / 6, 1}};
+            const Settings settings = {.order = (tsf_order)(i % 3),
+                                       .distinct_nan = i / 3 % 2,
+                                       .axis = {.is_set = i < 6 ? 0 : TSF_SET, .value = 1}};
             check_repeated(&(Case){OP_UNIQUE, {x}, settings}, 0, axes, ALL_BUT_INVERSE);
         }
     }

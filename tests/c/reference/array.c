@@ -124,6 +124,8 @@ Array new_array(tsf_dtype type, Shape shape) {
 
 Array filled_array(tsf_dtype type, Shape shape, tsf_scalar fill) {
     Array array = new_array(type, shape);
+    for (int64_t i = 0; type.code == TSF_TYPE_TIME && i < array.count; i++)
+        set_bits(&array, i, UINT64_C(1) << 63);
     if (fill.kind == TSF_SCALAR_UNSET)
         return array;
     const void *element = fill.kind == TSF_SCALAR_ADDRESS ? fill.as.address : fill.as.bytes;

@@ -9,11 +9,14 @@
 #include "check.h"
 
 #define BOOL ((tsf_dtype){TSF_TYPE_BOOL, 8, 1})
+#define INT8 ((tsf_dtype){TSF_TYPE_INT, 8, 1})
 #define UINT8 ((tsf_dtype){TSF_TYPE_UINT, 8, 1})
 #define INT32 ((tsf_dtype){TSF_TYPE_INT, 32, 1})
 #define INT64 ((tsf_dtype){TSF_TYPE_INT, 64, 1})
+#define UINT64 ((tsf_dtype){TSF_TYPE_UINT, 64, 1})
 #define TIME ((tsf_dtype){TSF_TYPE_TIME, 64, 1})
 #define FLOAT32 ((tsf_dtype){TSF_TYPE_FLOAT, 32, 1})
+#define FLOAT64 ((tsf_dtype){TSF_TYPE_FLOAT, 64, 1})
 
 /* Holds every value of every type exactly, so comparing two is plain mathematics. */
 typedef long double Number;

@@ -3,7 +3,7 @@
 
 static tsf_scalar fill_for(const Settings *settings, tsf_dtype type) {
     if (settings->fill.kind == TSF_SCALAR_UNSET && is_integer_type(type))
-        return (tsf_scalar){TSF_SCALAR_SIGNED, {.signed_value = -1}};
+        return (tsf_scalar){.kind = TSF_SCALAR_SIGNED, .as.signed_value = -1};
     return settings->fill;
 }
 

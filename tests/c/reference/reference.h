@@ -48,6 +48,7 @@ typedef struct Settings {
     tsf_scalar value;
     double eps;
     tsf_dtype index_dtype;
+    tsf_dtype dtype;
     int batch_dims;
     int unsummed_dims;
     tsf_mode mode;

@@ -5,7 +5,7 @@ tsf_dtype index_type_of(const Settings *settings) {
 }
 
 Array index_array(const Settings *settings, Shape shape, int64_t fill) {
-    const tsf_scalar scalar = {TSF_SCALAR_SIGNED, {.signed_value = fill}};
+    const tsf_scalar scalar = {.kind = TSF_SCALAR_SIGNED, .as.signed_value = fill};
     return filled_array(index_type_of(settings), shape, scalar);
 }
 

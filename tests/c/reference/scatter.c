@@ -165,8 +165,11 @@ Outcome reference_scatter(const Case *call) {
     const Array updates = broadcast_array(&converted, addressed_shape(call));
     const bool is_cast = converted.bytes != call->inputs[2].bytes;
     const bool overwrites = call->settings.reduce == TSF_REDUCE_NONE;
-    Array result = call->settings.target == TSF_TARGET_ZEROS ? new_array(base->type, base->shape)
-                                                             : copy_array(base);
+    Array result = copy_array(base);
+    if (call->settings.target == TSF_TARGET_ZEROS)
+        result = call->settings.reduce == TSF_REDUCE_ADD
+                     ? new_array(base->type, base->shape)
+                     : filled_array(base->type, base->shape, (tsf_scalar){0});
 
     bool *computed = test_memory(result.count, sizeof(bool));
     for (int64_t i = 0; i < updates.count && (overwrites || is_cast); i++) {

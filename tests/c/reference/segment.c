@@ -70,6 +70,8 @@ static int64_t *segments_by_offsets(Outcome *outcome, const Case *call, int64_t 
         for (; reached < offset && reached < terms; reached++)
             segment_of[reached] = i > 0 ? i - 1 : DROPPED;
     }
+    if (reached < terms && !call->settings.num_segments.is_set)
+        note_fault(outcome, call, TSF_FAULT_ENDS_EARLY, SEGMENT_OFFSETS, offsets->count - 1);
     return segment_of;
 }
 
@@ -101,8 +103,52 @@ static int64_t rows_picked(const Array *matrix, const Array *indices) {
     return indices->bytes ? indices->count : matrix->shape.extent[0];
 }
 
+/* Integers wrap. A float is rounded to float64, then to float32, and then to 16 bits. */
+static Array cast_array(const Array *source, tsf_dtype type) {
+    if (types_equal(source->type, type))
+        return *source;
+    Array array = new_array(type, source->shape);
+    for (int64_t i = 0; i < array.count; i++) {
+        const Number number = number_at(source, i);
+        if (is_float_type(type))
+            set_number(&array, i, type.bits == 64 ? (double)number : (float)(double)number);
+        else
+            set_bits(&array, i, number < 0 ? (uint64_t)(int64_t)number : (uint64_t)number);
+    }
+    return array;
+}
+
+static Array with_leading_joined(Array array, int rank) {
+    const int64_t rows = shape_count(&array.shape, 0, rank);
+    array.shape = with_rows(shape_part(&array.shape, rank - 1, array.shape.rank), rows);
+    return array;
+}
+
+/* The same call with 1-D terms of the result's type, and no weights that end in a 1. */
+static Case simplified(const Case *given) {
+    Case call = *given;
+    Array *data = &call.inputs[SEGMENT_DATA];
+    Array *weights = &call.inputs[SEGMENT_WEIGHTS];
+    const int rank = (int)greater(call.inputs[SEGMENT_IDS].shape.rank, 1);
+    tsf_dtype type = call.settings.dtype.bits ? call.settings.dtype : data->type;
+    if (call.settings.reduce == TSF_REDUCE_MEAN && is_numeric_type(type) && !is_float_type(type))
+        type = FLOAT64;
+    *data = with_leading_joined(cast_array(data, type), rank);
+    if (weights->bytes && !types_equal(weights->type, type))
+        *weights = cast_array(weights, product_type(type));
+    if (weights->bytes)
+        *weights = with_leading_joined(*weights, rank);
+    while (weights->shape.rank > 1 && weights->shape.extent[weights->shape.rank - 1] == 1)
+        weights->shape.rank--;
+    if (call.settings.reduce == TSF_REDUCE_MUL && call.settings.fill.kind == TSF_SCALAR_UNSET)
+        call.settings.fill = (tsf_scalar){.kind = TSF_SCALAR_SIGNED, .as.signed_value = 1};
+    return call;
+}
+
 /* Complex numbers are reduced part by part, as twice the columns. */
-Outcome reference_segment_reduce(const Case *call) {
+Outcome reference_segment_reduce(const Case *original) {
+    const Case simple = simplified(original);
+    const Case *call = &simple;
     const Settings *settings = &call->settings;
     const Array *given = &call->inputs[SEGMENT_DATA];
     const Array *weights = &call->inputs[SEGMENT_WEIGHTS];
@@ -152,7 +198,8 @@ Outcome reference_segment_reduce(const Case *call) {
         if (partials[cell].terms == 0)
             continue;
         set_bits(&cells, cell, finished_bits(&partials[cell], term_type, reduce, data.type));
-        computed[cell / parts] = weights->bytes || is_float_arithmetic(term_type, reduce);
+        computed[cell / parts] = weights->bytes || is_float_arithmetic(term_type, reduce) ||
+                                 !types_equal(given->type, original->inputs[SEGMENT_DATA].type);
     }
     outcome.outputs[0] = result;
     outcome.outputs[1] = positions;

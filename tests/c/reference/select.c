@@ -44,8 +44,8 @@ static Selection select_range(const Settings *test, const Array *mask, int64_t b
     /* A value is rounded to a float type, but need not be one that an integer type holds. */
     const bool is_exact =
         !is_float_type(part_type(mask->type)) && test->value.kind < TSF_SCALAR_BYTES;
-    const Array value =
-        filled_array(mask->type, (Shape){0}, is_exact ? (tsf_scalar){0} : test->value);
+    const Array value = is_exact ? new_array(mask->type, (Shape){0})
+                                 : filled_array(mask->type, (Shape){0}, test->value);
     const Number first_part =
         is_exact ? number_from_scalar(mask->type, test->value) : part_at(&value, 0, 0);
     Selection selection = {0, test_memory(length, sizeof(int64_t))};

@@ -22,7 +22,8 @@ Outcome reference_top_k(const Case *call) {
     const Settings *settings = &call->settings;
     const Array *x = &call->inputs[0];
     const Split from =
-        split_at(&x->shape, settings->axis.is_set ? settings->axis : (tsf_optional){1, -1});
+        split_at(&x->shape, settings->axis.is_set ? settings->axis
+                                                  : (tsf_optional){.is_set = TSF_SET, .value = -1});
     Split to = from;
     Shape shape = x->shape;
     shape.extent[to.axis] = to.along = call->op == OP_SORT ? from.along : settings->k;
