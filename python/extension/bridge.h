@@ -26,14 +26,14 @@
     ROW(NAMED_TUPLES) ROW(lookup_keys) ROW(shift_positions) ROW(widen) ROW(compared_bytes) \
     ROW(dimensions) ROW(dispatch) ROW(element_bytes) ROW(export) ROW(framework_of) \
     ROW(handoff_check) ROW(is_scalar) ROW(numpy_dtype) ROW(plain_scalar) ROW(recorder) \
-    ROW(framework_class_of) ROW(refuse_type) ROW(type_name)
+    ROW(framework_class_of) ROW(refuse_type) ROW(type_name) ROW(count_ids) ROW(number_type)
 /* clang-format on */
 
 /* Interned names of attributes: first a Framework's, then PyTorch's. */
 /* clang-format off */
 #define BRIDGE_ATTRIBUTES(ROW) \
     ROW(stream) ROW(has_int64) ROW(empty) ROW(finish) ROW(mark_written) ROW(protect_operands) \
-    ROW(dtype) ROW(is_conj) ROW(is_inference) ROW(is_neg) ROW(requires_grad)
+    ROW(dtype) ROW(is_conj) ROW(is_inference) ROW(is_neg) ROW(requires_grad) ROW(storage_offset)
 /* clang-format on */
 
 #define AS_BRIDGE_FIELD(name) PyObject *name;

@@ -68,8 +68,8 @@ const Function DEDUPE_FUNCTIONS[] = {
      "'consecutive' (runs). `where` has one bool for each item; those left out have\n"
      "the inverse -1.\n\n"
      "`size` keeps that many groups and adds `total`, their true number. Values then\n"
-     "pad with `fill` (by default -1 for integers, else 0), the index with -1 and the\n"
-     "counts with 0. The inverse is -1 where a group was cut off."},
+     "pad with `fill` (by default -1 for integers, NaT, or 0), the index with -1 and\n"
+     "the counts with 0. The inverse is -1 where a group was cut off."},
     {run_unique, WITH_INDEX | WITH_INVERSE | WITH_COUNTS, RETURNS_DATA,
      "unique_all(x)" END_SIGNATURE
      "Return the named tuple (values, indices, inverse_indices, counts), sorted.\n\n"
@@ -96,7 +96,7 @@ const Function DEDUPE_FUNCTIONS[] = {
      "and is -1 for a value in no segment. Every NaN is distinct. Offsets must not fall\n"
      "or leave [0, len(values)].\n\n"
      "`size` pads as in `unique`, adds `total`, and clamps faulty offsets."},
-    {run_set_size, 0, 0,
+    {run_set_size, 0, TAKES_COORDINATES,
      "set_size(indices, values, shape, *, validate=True)" END_SIGNATURE
      "Count the distinct values along the last axis of a sparse COO tensor.\n\n"
      "`indices` is [nnz, rank] and `values` is [nnz]. The result is int32, of\n"

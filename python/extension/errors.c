@@ -100,5 +100,12 @@ void name_exception(const char *function_name) {
             PyObject_SetAttrString(raised.value, "args", named);
         Py_XDECREF(named);
     }
-    PyErr_Restore(raised.type, raised.value, raised.traceback);
+    if (!PyErr_Occurred()) {
+        PyErr_Restore(raised.type, raised.value, raised.traceback);
+        return;
+    }
+    /* Formatting runs signal handlers, whose exceptions come first. */
+    Py_XDECREF(raised.type);
+    Py_XDECREF(raised.value);
+    Py_XDECREF(raised.traceback);
 }

@@ -21,13 +21,14 @@ enum { MAX_RESULTS = 5 };
 typedef struct Invocation Invocation;
 
 typedef enum Trait {
-    RETURNS_DATA = 1,     /* values flow from the data argument into a result */
-    INDEXES_DATA = 2,     /* the data argument's size says nothing of the work */
-    BROADCASTS = 4,       /* x and mask are broadcast together */
-    FLATTENS = 8,         /* with axis=None, the data is read as 1-D */
-    SEEKS_NONZERO = 16,   /* in its mask, or if it has none, in its data */
-    FLAT_BY_DEFAULT = 32, /* it flattens if no axis is given, too */
-    EAGER_ONLY = 64       /* it returns NotImplemented if a framework must see the call */
+    RETURNS_DATA = 1,       /* values flow from the data argument into a result */
+    INDEXES_DATA = 2,       /* the data argument's size says nothing of the work */
+    BROADCASTS = 4,         /* x and mask are broadcast together */
+    FLATTENS = 8,           /* with axis=None, the data is read as 1-D */
+    SEEKS_NONZERO = 16,     /* in its mask, or if it has none, in its data */
+    FLAT_BY_DEFAULT = 32,   /* it flattens if no axis is given, too */
+    EAGER_ONLY = 64,        /* it returns NotImplemented if a framework must see the call */
+    TAKES_COORDINATES = 128 /* each row of its indices is one tuple of coordinates */
 } Trait;
 
 typedef struct Function {
@@ -103,6 +104,7 @@ struct Invocation {
     Result results[MAX_RESULTS];
     PyObject *scratch;                /* a list of the framework's arrays */
     PyObject *wide_fill, *wide_value; /* the bytes of scalars that are given by address */
+    PyObject *segment_count; /* the argument that the ids implied, if the caller gave none */
 };
 
 /* The elements read or made from which a call is worth releasing the GIL for. Taking it back from
@@ -190,8 +192,8 @@ bool dtype_is_numpy_only(tsf_dtype type);
 /* Whether the library can put a number into the type. */
 bool dtype_takes_numbers(tsf_dtype type);
 
-/* options.c. The options on the target come first, since they decide how it is imported. */
-bool options_read_target(Invocation *call);
+/* options.c. The first reads what routing and importing depend on. */
+bool options_read_first(Invocation *call);
 bool options_read(Invocation *call);
 
 /* scalars.c */

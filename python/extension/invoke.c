@@ -78,6 +78,7 @@ void invocation_release(Invocation *call) {
     Py_XDECREF(call->scratch);
     Py_XDECREF(call->wide_fill);
     Py_XDECREF(call->wide_value);
+    Py_XDECREF(call->segment_count);
     Py_XDECREF(call->framework);
     Py_XDECREF(call->handoff);
     PyErr_Restore(raised.type, raised.value, raised.traceback);
@@ -85,7 +86,7 @@ void invocation_release(Invocation *call) {
 
 bool invocation_read(Invocation *call, PyObject *const *vector, Py_ssize_t positional_count,
                      PyObject *keywords) {
-    return signature_bind(call, vector, positional_count, keywords) && options_read_target(call) &&
+    return signature_bind(call, vector, positional_count, keywords) && options_read_first(call) &&
            route(call) && (call->handoff || (operands_import(call) && options_read(call)));
 }
 

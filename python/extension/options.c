@@ -69,12 +69,20 @@ static const struct {
     const char *alias, *choice;
 } ALIASES[] = {CHOICE_ALIASES(AS_ALIAS)};
 
+static bool is_alias(size_t row, Parameter parameter, const char *choice) {
+    return ALIASES[row].parameter == parameter && strcmp(ALIASES[row].choice, choice) == 0;
+}
+
 static bool names_choice(Reading at, const char *choice) {
     bool is_named = is_text(at.argument, choice);
     for (size_t i = 0; !is_named && i < sizeof ALIASES / sizeof *ALIASES; i++)
-        is_named = ALIASES[i].parameter == at.parameter && strcmp(ALIASES[i].choice, choice) == 0 &&
-                   is_text(at.argument, ALIASES[i].alias);
+        is_named = is_alias(i, at.parameter, choice) && is_text(at.argument, ALIASES[i].alias);
     return is_named;
+}
+
+static void append_name(char *text, size_t size, const char *separator, const char *name) {
+    const size_t used = strlen(text);
+    PyOS_snprintf(text + used, size - used, "%s '%s'", separator, name);
 }
 
 static bool read_choice(Reading at) {
@@ -86,13 +94,24 @@ static bool read_choice(Reading at) {
             return true;
         }
     }
-    char wanted[128] = "one of";
+    char wanted[256] = "one of";
     for (int i = first; choices[i]; i++) {
-        const size_t used = strlen(wanted);
-        PyOS_snprintf(wanted + used, sizeof wanted - used, "%s '%s'", i > first ? "," : "",
-                      choices[i]);
+        append_name(wanted, sizeof wanted, i > first ? "," : "", choices[i]);
+        for (size_t j = 0; j < sizeof ALIASES / sizeof *ALIASES; j++)
+            if (is_alias(j, at.parameter, choices[i]))
+                append_name(wanted, sizeof wanted, ",", ALIASES[j].alias);
     }
     return refuse(at, PyExc_ValueError, wanted);
+}
+
+static bool read_type(Reading at) {
+    tsf_dtype *type = at.field;
+    PyObject *pair =
+        PyObject_CallFunction(bridge.number_type, "Oi", at.argument, !at.call->lacks_int64);
+    const bool is_read = pair && PyArg_ParseTuple(pair, "bb", &type->code, &type->bits);
+    Py_XDECREF(pair);
+    type->lanes = 1;
+    return is_read || refuse_conversion(at, "a type of numbers");
 }
 
 /* Zero unless it is a NumPy class or a plain name. */
@@ -176,8 +195,39 @@ static bool read_scalar(Reading at) {
 #define AS_READER(kind, type, reader) [KIND_##kind] = (reader),
 static bool (*const READERS[])(Reading at) = {[KIND_PAD] = read_scalar, OPTION_KINDS(AS_READER)};
 
-bool options_read_target(Invocation *call) {
+/* To NumPy, the arrays of `x[i, j]` are the coordinates' columns. As a list, they would be rows. */
+static bool refuse_tuple_of_arrays(PyObject *indices) {
+    for (Py_ssize_t i = 0; PyTuple_Check(indices) && i < PyTuple_Size(indices); i++) {
+        PyObject *item = PyTuple_GetItem(indices, i);
+        if (PyTuple_Check(item) || PyList_Check(item) || PyLong_Check(item))
+            continue;
+        if (PyObject_Size(item) >= 0)
+            return FAIL(
+                PyExc_TypeError,
+                "indices is a tuple of arrays; to index as x[i, j] does, give stack([i, j], -1)");
+        if (!PyErr_ExceptionMatches(PyExc_TypeError))
+            return false;
+        PyErr_Clear();
+    }
+    return true;
+}
+
+static bool count_segments(Invocation *call) {
     PyObject **given = call->arguments;
+    PyObject **count = &given[call->arrays == set_of(ARG_IDS) ? ARG_NUM_GROUPS : ARG_NUM_SEGMENTS];
+    if (*count || given[ARG_OFFSETS])
+        return true;
+    *count = call->segment_count =
+        PyObject_CallFunctionObjArgs(bridge.count_ids, given[ARG_IDS], NULL);
+    return *count != NULL;
+}
+
+bool options_read_first(Invocation *call) {
+    PyObject **given = call->arguments;
+    if (has_trait(call, TAKES_COORDINATES) && !refuse_tuple_of_arrays(given[ARG_INDICES]))
+        return false;
+    if (given[ARG_IDS] && !count_segments(call))
+        return false;
     call->options.flatten =
         (given[ARG_AXIS] ? given[ARG_AXIS] == Py_None && has_trait(call, FLATTENS)
                          : has_trait(call, FLAT_BY_DEFAULT));

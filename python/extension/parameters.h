@@ -35,6 +35,7 @@
     ROW(CAPACITY, capacity, INTEGER)                                                               \
     ROW(DETERMINISTIC, deterministic, FLAG)                                                        \
     ROW(DISTINCT, distinct, FLAG)                                                                  \
+    ROW(DTYPE, dtype, DTYPE)                                                                       \
     ROW(EPS, eps, REAL)                                                                            \
     ROW(EQUAL_NAN, equal_nan, FLAG)                                                                \
     ROW(FILL, fill, FILL)                                                                          \
@@ -75,6 +76,12 @@
 /* Where a standard gives a name another meaning: the parameter, its function and its name there. */
 #define RENAMED_PARAMETERS(ROW) ROW(AXES, count_nonzero, axis) ROW(EXTREME, top_k, mode)
 
+/* PyTorch's and torch_scatter's names for our parameters, which a message then points to. */
+#define FOREIGN_NAMES(ROW)                                                                         \
+    ROW("dim", "axis")                                                                             \
+    ROW("keepdim", "keepdims")                                                                     \
+    ROW("dim_size", "num_segments") ROW("include_self", "include_base") ROW("largest", "mode")
+
 /* A shape, or a list of axes. */
 typedef struct Shape {
     bool is_set;
@@ -87,6 +94,7 @@ typedef struct Shape {
     ROW(AXES, Shape, read_axes)                                                                    \
     ROW(CHOICE, int32_t, read_choice)                                                              \
     ROW(DIMENSION, tsf_optional, read_dimension)                                                   \
+    ROW(DTYPE, tsf_dtype, read_type)                                                               \
     ROW(FILL, tsf_scalar, read_scalar)                                                             \
     ROW(FLAG, bool, read_flag)                                                                     \
     ROW(INDEX_DTYPE, tsf_dtype, read_index_type)                                                   \

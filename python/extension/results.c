@@ -3,14 +3,20 @@
 #include "recycling.h"
 #include "torch.h"
 
+/* NPY_NOTYPE unless it is one of the few types that small calls are likely to return. */
+static int usual_number_of(tsf_dtype type) {
+    if (type.code == TSF_TYPE_INT && type.bits >= 32)
+        return type.bits == 32 ? NPY_INT32 : NPY_INT64;
+    if (type.code == TSF_TYPE_FLOAT && type.bits == 64)
+        return NPY_FLOAT64;
+    return type.code == TSF_TYPE_BOOL ? NPY_BOOL : NPY_NOTYPE;
+}
+
 static PyArray_Descr *numpy_type_of(const Result *result, tsf_dtype type) {
-    if (!result->holds_data) {
-        if (type.code == TSF_TYPE_FLOAT)
-            return PyArray_DescrFromType(type.bits == 32 ? NPY_FLOAT32 : NPY_FLOAT64);
-        const int index_number = type.bits == 32 ? NPY_INT32 : NPY_INT64;
-        return PyArray_DescrFromType(type.code == TSF_TYPE_BOOL ? NPY_BOOL : index_number);
-    }
-    PyObject *described = operand_type(result->call, result->call->data);
+    if (!result->holds_data && usual_number_of(type) != NPY_NOTYPE)
+        return PyArray_DescrFromType(usual_number_of(type));
+    PyObject *described =
+        result->holds_data ? operand_type(result->call, result->call->data) : dtype_name(type);
     if (!described || PyArray_DescrCheck(described))
         return (PyArray_Descr *)described;
     PyObject *descriptor = PyObject_CallFunctionObjArgs(bridge.numpy_dtype, described, NULL);

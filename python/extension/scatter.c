@@ -13,17 +13,18 @@
     "default it is, given a base or 'add'. `out_of_range` is 'error' or 'skip'.\n"                 \
     "A negative index is out of range unless `wrap_negative`.\n\n" OUT_DOC
 
-#define GATHER_OPTIONS "out_of_range='error', wrap_negative=False, fill=0, out=None)" END_SIGNATURE
+#define GATHER_OPTIONS                                                                             \
+    "out_of_range='error', wrap_negative=False, fill=None, out=None)" END_SIGNATURE
 
 #define GATHER_OPTIONS_DOC                                                                         \
     "`out_of_range` is 'error', or 'skip' to yield `fill`. A negative index is out of\n"           \
     "range unless `wrap_negative`.\n\n" OUT_DOC
 
-#define TAKE_OPTIONS "*, out_of_range='error', fill=0, out=None)" END_SIGNATURE
+#define TAKE_OPTIONS "*, out_of_range='error', fill=None, out=None)" END_SIGNATURE
 
 #define TAKE_OPTIONS_DOC                                                                           \
-    "If `axis` is None, `x` is read as 1-D. Negative indices count from the end, so\n"             \
-    "-1 is never skipped. `out_of_range` is 'error', or 'skip' to yield `fill`.\n\n" OUT_DOC
+    "If `axis` is None, `x` is read as 1-D. Negative indices count from the end. With\n"           \
+    "out_of_range='skip' they yield `fill` instead, as too large an index does.\n\n" OUT_DOC
 
 typedef tsf_status (*Scatter)(tsf_context *context, const tsf_tensor *base,
                               const tsf_tensor *indices, const tsf_tensor *updates,
@@ -95,7 +96,8 @@ static tsf_status run_gather(Invocation *call, const Options *given) {
         .axis = is_take && !given->axis.is_set ? -1 : (int32_t)given->axis.value,
         .batch_dims = (int32_t)given->batch_dims.value,
         .out_of_range = given->out_of_range,
-        .wrap_negative = is_take || given->wrap_negative,
+        .wrap_negative =
+            is_take ? given->out_of_range != TSF_OUT_OF_RANGE_SKIP : given->wrap_negative,
         .fill = given->fill,
         .broadcast = is_take && variant == BY_ELEMENTS,
         .flatten = given->flatten};
@@ -106,11 +108,11 @@ static tsf_status run_gather(Invocation *call, const Options *given) {
 enum { TRAITS = RETURNS_DATA | INDEXES_DATA };
 
 const Function SCATTER_FUNCTIONS[] = {
-    {run_scatter, BY_TUPLES, TRAITS,
+    {run_scatter, BY_TUPLES, TRAITS | TAKES_COORDINATES,
      "scatter_nd(indices, updates, shape=None, *, base=None, batch_dims=0, " SCATTER_OPTIONS
      "Write `updates` to the slices that the tuples on the last axis of `indices` name.\n\n"
-     "The target is zeros of `shape`, or a copy of `base`: give exactly one. `updates`\n"
-     "has the shape that `gather_nd` would return.\n\n" SCATTER_OPTIONS_DOC},
+     "The target is zeros of `shape` (NaT for times), or a copy of `base`: give exactly one.\n"
+     "`updates` has the shape that `gather_nd` would return.\n\n" SCATTER_OPTIONS_DOC},
     {run_scatter, BY_SLICES, TRAITS,
      "scatter(base, indices, updates, axis=0, *, " SCATTER_OPTIONS
      "Write `updates` to whole slices along `axis` of a copy of `base`.\n\n"
@@ -119,7 +121,7 @@ const Function SCATTER_FUNCTIONS[] = {
      "scatter_elements(base, indices, updates, axis=0, *, " SCATTER_OPTIONS
      "Write `updates`, of the shape of `indices`, to single cells of a copy of `base`.\n\n"
      "Each index replaces the `axis` coordinate of its own position.\n\n" SCATTER_OPTIONS_DOC},
-    {run_gather, BY_TUPLES, TRAITS,
+    {run_gather, BY_TUPLES, TRAITS | TAKES_COORDINATES,
      "gather_nd(data, indices, *, batch_dims=0, " GATHER_OPTIONS
      "Return the slices that the tuples on the last axis of `indices` name.\n\n"
      "The first `batch_dims` dimensions are shared by `data` and `indices`. The result\n"

@@ -8,6 +8,19 @@ static tsf_status run_group_by(Invocation *call, const Options *given) {
                         index_output(call, 0), index_output(call, 1));
 }
 
+/* Zero leaves the type to the library, or to `out`. */
+static tsf_dtype reduced_type(const Invocation *call, const Options *given) {
+    const uint8_t code = tensor_of(call, ARG_DATA)->dtype.code;
+    const uint8_t widest = call->lacks_int64 ? 32 : 64;
+    const bool is_integer = code == TSF_TYPE_INT || code == TSF_TYPE_UINT;
+    if (given->dtype.bits || call->buffers[0])
+        return given->dtype;
+    if (given->reduce == TSF_REDUCE_MEAN && (is_integer || code == TSF_TYPE_BOOL))
+        return (tsf_dtype){TSF_TYPE_FLOAT, widest, 1};
+    return is_integer && given->reduce <= TSF_REDUCE_MUL ? (tsf_dtype){code, widest, 1}
+                                                         : (tsf_dtype){0};
+}
+
 static tsf_status run_segment_reduce(Invocation *call, const Options *given) {
     const tsf_segment_reduce_options options = {.struct_size = sizeof options,
                                                 .ids = tensor_of(call, ARG_IDS),
@@ -19,13 +32,15 @@ static tsf_status run_segment_reduce(Invocation *call, const Options *given) {
                                                 .out_of_range = given->out_of_range,
                                                 .fill = given->fill,
                                                 .any_order = !given->deterministic,
+                                                .dtype = reduced_type(call, given),
                                                 .index_dtype = given->index_dtype};
     const bool has_winners = given->reduce == TSF_REDUCE_MIN || given->reduce == TSF_REDUCE_MAX;
     const tsf_output positions =
         index_output_if(given->return_positions || (call->tracked && has_winners), call, 1);
     call->results[1].is_private = !given->return_positions;
     return tsf_segment_reduce(call->context, tensor_of(call, ARG_DATA), &options,
-                              data_output(call, 0), positions);
+                              (options.dtype.bits ? index_output : data_output)(call, 0),
+                              positions);
 }
 
 static tsf_status run_gather_dot(Invocation *call, const Options *given) {
@@ -39,20 +54,24 @@ static tsf_status run_gather_dot(Invocation *call, const Options *given) {
 
 const Function SEGMENT_FUNCTIONS[] = {
     {run_group_by, 0, 0,
-     "group_by(ids, num_groups, *, out_of_range='error', index_dtype=None)" END_SIGNATURE
+     "group_by(ids, num_groups=None, *, out_of_range='error', index_dtype=None)" END_SIGNATURE
      "Sort the positions of the 1-D `ids` by id, and return (order, offsets).\n\n"
      "order[offsets[g]:offsets[g + 1]] lists the positions of group g, rising. If\n"
-     "`out_of_range` is 'skip', such ids are left out, and `order` ends in -1s."},
+     "`out_of_range` is 'skip', such ids are left out, and `order` ends in -1s.\n"
+     "`num_groups` is by default the largest id plus one."},
     {run_segment_reduce, 0, RETURNS_DATA,
      "segment_reduce(data, ids=None, num_segments=None, *, offsets=None, indices=None, "
-     "weights=None, reduce='add', fill=0, return_positions=False, out_of_range='error', "
-     "deterministic=True, sparse_grad=False, out=None)" END_SIGNATURE
+     "weights=None, reduce='add', fill=None, return_positions=False, out_of_range='error', "
+     "deterministic=True, sparse_grad=False, out=None, dtype=None)" END_SIGNATURE
      "Gather, weight and reduce rows of `data`, without storing the terms.\n\n"
      "Term j is data[j], or data[indices[j]], times weights[j]. It belongs to segment\n"
-     "ids[j], which needs `num_segments`, or to the g with offsets[g] <= j <\n"
-     "offsets[g + 1]: give one of the two. Unlike embedding_bag's, `offsets` ends with\n"
-     "the last segment's end. The result is [segments, *data.shape[1:]], and an empty\n"
-     "segment holds `fill`.\n\n"
+     "ids[j], or to the g with offsets[g] <= j < offsets[g + 1]: give one of the two.\n"
+     "`ids` may have the shape of data's leading dimensions, and `num_segments` is by\n"
+     "default the largest id plus one. Unlike embedding_bag's, `offsets` ends with the\n"
+     "last segment's end. The result has a row for each segment. An empty segment holds\n"
+     "`fill`: by default 0, or 1 for a product, or NaT.\n\n"
+     "As in NumPy, integers are summed and multiplied in 64 bits, and averaged in\n"
+     "float64, unless `dtype` or `out` gives another type. A sum of bools needs one.\n\n"
      "`reduce` is 'add' or 'sum', 'mul' or 'prod', 'min', 'max' or 'mean', applied in\n"
      "the terms' order unless `deterministic` is false. Float sums add blocks of 256\n"
      "terms in float64, and so stay accurate at any length. For 'min' and 'max',\n"

@@ -74,7 +74,7 @@ const Function SELECT_FUNCTIONS[] = {
      "It counts along `axis`, an integer or a tuple of them, or by default along all.\n"
      "With `keepdims`, those dimensions stay, with size 1."},
     {run_cond_take, 0, RETURNS_DATA,
-     "cond_take(data, mask, mode='ne', value=0, *, eps=0.0, size=None, fill=0, batch_dims=0, "
+     "cond_take(data, mask, mode='ne', value=0, *, eps=0.0, size=None, fill=None, batch_dims=0, "
      "index_dtype=None)" END_SIGNATURE
      "Return (values, flat indices) of `data` where `mask` passes a test.\n\n"
      "`mask` has the shape of `data`, and is compared with the scalar `value` by\n"
@@ -84,18 +84,18 @@ const Function SELECT_FUNCTIONS[] = {
      "With `size`, return (values, indices, total): values pad with `fill`, and\n"
      "indices with -1. `batch_dims` and `index_dtype` are as in `nonzero`."},
     {run_compress, 0, SEEKS_NONZERO | RETURNS_DATA,
-     "compress(condition, x, axis=None, *, size=None, fill=0)" END_SIGNATURE
+     "compress(condition, x, axis=None, *, size=None, fill=None)" END_SIGNATURE
      "Return the slices of `x` along `axis` where the 1-D `condition` is nonzero.\n\n"
      "With no axis, `x` is flattened. A short condition drops the tail, and a true\n"
      "entry past the end raises IndexError. With `size`, return (values, total): the\n"
      "first `size` slices, padded with `fill`, and their true number."},
     {run_masked_select, 0, SEEKS_NONZERO | RETURNS_DATA | BROADCASTS,
-     "masked_select(x, mask, *, size=None, fill=0)" END_SIGNATURE
+     "masked_select(x, mask, *, size=None, fill=None)" END_SIGNATURE
      "Return the elements of `x` where `mask` is nonzero, broadcasting the two.\n\n"
      "With `size`, return (values, total): the first `size` elements, padded with\n"
      "`fill`, and their true number."},
     {run_top_k, 0, RETURNS_DATA,
-     "top_k(x, k, /, *, axis=-1, mode='largest', index_dtype=None)" END_SIGNATURE
+     "top_k(x, /, k, *, axis=-1, mode='largest', index_dtype=None)" END_SIGNATURE
      "Return the named tuple (values, indices) of the `k` best elements along `axis`.\n\n"
      "`mode` is 'largest' or 'smallest'. The best comes first, ties go to the earlier\n"
      "position, and NaNs come last in either mode."},

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { SIGNATURE_BYTES = 256 };
+enum { SIGNATURE_BYTES = 512 };
 
 /* PARAMETER_COUNT if there is none. */
 static Parameter parameter_spelled(const char *function, const char *text, size_t length) {
@@ -67,13 +67,21 @@ static Parameter parameter_named(const Callable *callable, PyObject *keyword) {
     return PARAMETER_COUNT;
 }
 
-/* It is often another library's name for an option, which the signature then shows. */
+#define AS_PAIR(foreign, own) {foreign, own},
+static const char *const NAME_PAIRS[][2] = {FOREIGN_NAMES(AS_PAIR)};
+
+/* The keyword is often another library's name for an option. */
 static bool refuse_keyword(const Callable *callable, PyObject *keyword) {
     const char *docstring = callable->function->docstring;
     char text[SIGNATURE_BYTES];
     PyOS_snprintf(text, sizeof text, "%.*s", (int)strcspn(docstring, "\n"), docstring);
-    return FAIL(PyExc_TypeError, "got an unexpected keyword argument %R; the signature is %s",
-                keyword, text);
+    const char *meant = NULL;
+    for (size_t i = 0; i < sizeof NAME_PAIRS / sizeof *NAME_PAIRS; i++)
+        if (PyUnicode_CompareWithASCIIString(keyword, NAME_PAIRS[i][0]) == 0 &&
+            strstr(text, NAME_PAIRS[i][1]))
+            meant = NAME_PAIRS[i][1];
+    return FAIL(PyExc_TypeError, "got an unexpected keyword argument %R%s%s; the signature is %s",
+                keyword, meant ? ", which here is called " : "", meant ? meant : "", text);
 }
 
 bool signature_bind(Invocation *call, PyObject *const *vector, Py_ssize_t positional_count,

@@ -5,7 +5,7 @@ enum { MAX_WIDTH = 16 };
 /* PyTorch's C interface prints a failure to allocate, so large tensors come from new_empty. */
 enum { MOST_ELEMENTS_FROM_C = 1 << 20 };
 
-/* A zero tensor has no memory, so its address is its offset. Few other tensors lie this low. */
+/* If a tensor has no memory, its address is its offset. Few other tensors lie this low. */
 static const uintptr_t MOST_OFFSET = (uintptr_t)1 << 44;
 
 typedef struct TorchType {
@@ -17,7 +17,7 @@ typedef struct TorchType {
 /* clang-format off */
 #define TORCH_OBJECTS(ROW) \
     ROW(capsule) ROW(tensor_class) ROW(parameter_class) ROW(watchers) ROW(forward_level) \
-    ROW(is_zero_tensor) ROW(is_grad_enabled) ROW(increment_version) ROW(new_empty) ROW(type_list) \
+    ROW(is_grad_enabled) ROW(increment_version) ROW(new_empty) ROW(type_list) \
     ROW(allocation) ROW(threads)
 /* clang-format on */
 
@@ -33,6 +33,9 @@ static struct {
     /* At most one of these two is set. */
     int32_t (*wrap)(void *handle, void *python_class, void **object);
     PyObject *(*old_wrap)(void *handle);
+    int32_t (*unwrap)(void *object, void **handle); /* null before 2.14 */
+    int32_t (*storage_bytes)(void *handle, int64_t *bytes);
+    int32_t (*storage_offset)(void *handle, int64_t *elements);
 } torch;
 
 static bool read_types(void) {
@@ -51,10 +54,11 @@ PyObject *torch_connect(PyObject *module, PyObject *source) {
     (void)module;
 #define FETCH(name) store(&torch.name, PyObject_GetAttrString(source, #name)) &&
     if (!(TORCH_OBJECTS(FETCH) read_types()) ||
-        !PyArg_ParseTuple(torch.allocation, "iiO&O&O&O&O&", &torch.cpu, &torch.cuda, read_address,
-                          &torch.allocate, read_address, &torch.locate, read_address,
-                          &torch.release, read_address, &torch.wrap, read_address,
-                          &torch.old_wrap) ||
+        !PyArg_ParseTuple(torch.allocation, "iiO&O&O&O&O&O&O&O&", &torch.cpu, &torch.cuda,
+                          read_address, &torch.allocate, read_address, &torch.locate, read_address,
+                          &torch.release, read_address, &torch.wrap, read_address, &torch.old_wrap,
+                          read_address, &torch.unwrap, read_address, &torch.storage_bytes,
+                          read_address, &torch.storage_offset) ||
         (torch.threads != Py_None && !torch_threads_connect(torch.tensor_class, torch.threads)))
         return NULL;
     const Exchange *exchange = PyCapsule_IsValid(torch.capsule, EXCHANGE_CAPSULE)
@@ -102,11 +106,37 @@ static bool is_unwatched(const Invocation *call) {
     return is_outside;
 }
 
-/* Whether the values differ from those in memory: a lazy zero, negative or conjugate. */
+static bool has_address(const tsf_tensor *tensor, int64_t storage_offset) {
+    return (uintptr_t)tensor->data + tensor->byte_offset !=
+           (uint64_t)storage_offset * (tensor->dtype.bits / 8);
+}
+
+/* False for a lazy zero, and if the storage has been freed or, from 2.14, shrunk. */
+static bool has_its_memory(PyObject *object, const tsf_tensor *tensor) {
+    if (!torch.unwrap) {
+        if ((uintptr_t)tensor->data >= MOST_OFFSET)
+            return true;
+        PyObject *offset = PyObject_CallMethodObjArgs(object, bridge.storage_offset, NULL);
+        const bool has_memory = offset && has_address(tensor, PyLong_AsLongLong(offset));
+        Py_XDECREF(offset);
+        PyErr_Clear();
+        return has_memory;
+    }
+    void *handle = NULL;
+    int64_t bytes = 0, last = 0;
+    if (torch.unwrap(object, &handle) != 0)
+        return false;
+    const bool has_memory = torch.storage_bytes(handle, &bytes) == 0 &&
+                            torch.storage_offset(handle, &last) == 0 && has_address(tensor, last);
+    (void)torch.release(handle);
+    for (int i = 0; i < tensor->ndim; i++)
+        last += (tensor->shape[i] - 1) * tensor->strides[i];
+    return has_memory && (last + 1) * (tensor->dtype.bits / 8) <= bytes;
+}
+
+/* Whether the values differ from those in memory: a lazy negative or conjugate. */
 static bool may_be_lazy(PyObject *object, const tsf_tensor *tensor) {
-    return ((uintptr_t)tensor->data < MOST_OFFSET &&
-            truth_of(PyObject_CallFunctionObjArgs(torch.is_zero_tensor, object, NULL)) != 0) ||
-           !denies(object, bridge.is_neg) ||
+    return !denies(object, bridge.is_neg) ||
            (tensor->dtype.code == TSF_TYPE_COMPLEX && !denies(object, bridge.is_conj));
 }
 
@@ -137,6 +167,8 @@ bool torch_describe(Invocation *call, Parameter parameter) {
         return false;
     const tsf_tensor *tensor = &call->operands[parameter].tensor;
     const int use = use_of(call, parameter);
+    if (!has_its_memory(object, tensor))
+        return false;
     if ((use & USE_WRITTEN) && !denies(object, bridge.is_inference))
         return false;
 

@@ -125,7 +125,7 @@ def compress(
     axis: SupportsIndex | None = None,
     *,
     size: None = None,
-    fill: _Scalar = 0,
+    fill: _Scalar = None,
 ) -> Array: ...
 @overload
 def compress(
@@ -134,15 +134,15 @@ def compress(
     axis: SupportsIndex | None = None,
     *,
     size: SupportsIndex,
-    fill: _Scalar = 0,
+    fill: _Scalar = None,
 ) -> tuple[Array, Array]: ...
 @overload
 def masked_select(
-    x: _ArrayLike, mask: _ArrayLike, *, size: None = None, fill: _Scalar = 0
+    x: _ArrayLike, mask: _ArrayLike, *, size: None = None, fill: _Scalar = None
 ) -> Array: ...
 @overload
 def masked_select(
-    x: _ArrayLike, mask: _ArrayLike, *, size: SupportsIndex, fill: _Scalar = 0
+    x: _ArrayLike, mask: _ArrayLike, *, size: SupportsIndex, fill: _Scalar = None
 ) -> tuple[Array, Array]: ...
 @overload
 def unique(
@@ -273,7 +273,7 @@ def take_along_axis(
 ) -> Array: ...
 def group_by(
     ids: _ArrayLike,
-    num_groups: SupportsIndex,
+    num_groups: SupportsIndex | None = None,
     *,
     out_of_range: _OutOfRange = "error",
     index_dtype: _IndexType = None,
@@ -287,12 +287,13 @@ def segment_reduce(
     indices: _ArrayLike = None,
     weights: _ArrayLike = None,
     reduce: _Reduce = "add",
-    fill: _Scalar = 0,
+    fill: _Scalar = None,
     return_positions: bool = False,
     out_of_range: _OutOfRange = "error",
     deterministic: bool = True,
     sparse_grad: bool = False,
     out: _ArrayLike = None,
+    dtype: object = None,
 ) -> Array: ...
 def gather_dot(
     a: _ArrayLike,
@@ -305,8 +306,8 @@ def gather_dot(
 ) -> Array: ...
 def top_k(
     x: _ArrayLike,
-    k: SupportsIndex,
     /,
+    k: SupportsIndex,
     *,
     axis: SupportsIndex = -1,
     mode: Literal["largest", "smallest"] = "largest",

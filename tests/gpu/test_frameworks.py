@@ -184,7 +184,7 @@ def test_jax_results_are_ready_when_returned(device):
 def test_a_fault_in_segments_names_its_argument(device):
     data, at, offsets = device.tensors((np.ones(3), np.array([0, 9, 1]), np.array([0, 2, 1])))
     with pytest.raises(IndexError, match=r"indices.*position 1"):
-        tensift.segment_reduce(data, offsets=offsets[:2], indices=at)
+        tensift.segment_reduce(data, offsets=offsets[:2], num_segments=1, indices=at)
     with pytest.raises(ValueError, match=r"offsets.*position 2"):
         tensift.segment_reduce(data, offsets=offsets, indices=at)
 

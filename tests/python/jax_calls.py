@@ -99,7 +99,14 @@ def calls(seed):
             **SKIP,
         )
     add("segment_reduce", data=floats(6, 2), offsets=integers(-1, 8, 4), weights=floats(6), **SKIP)
-    add("segment_reduce", data=floats(6), offsets=offsets(6), reduce="max", return_positions=True)
+    add(
+        "segment_reduce",
+        data=floats(6),
+        offsets=offsets(6),
+        num_segments=3,
+        reduce="max",
+        return_positions=True,
+    )
     return found
 
 

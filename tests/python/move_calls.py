@@ -145,10 +145,13 @@ def group_by(d):
 
 def segment_reduce(d):
     reduce = d.pick("add", *REDUCTIONS)
-    dtype = type_for(d, reduce)
+    dtype = type_for(d, "add" if reduce == "mean" else reduce)
     row = d.pick((), (3,), (64,), (4, 8), (1,), (37,), (2, 3, 5), (0,))
     count = math.prod(d.shape(1, 1)) // max(math.prod(row) // (1 if d.count else 8), 1)
     options = {"reduce": reduce} | d.skip_options() | d.options(fill=lambda: d.fill(dtype))
+    if dtype.kind in "biu" and reduce not in ("min", "max"):
+        types = [np.float32, np.float64] if reduce == "mean" else [dtype]
+        options |= {"dtype": d.pick(*types)} if dtype.kind == "b" or d.flag() else {}
     rows = count
     if d.flag():
         rows = d.pick(count // 3 + 1, 1, count + 5)
@@ -159,7 +162,7 @@ def segment_reduce(d):
         options["weights"] = terms(d, (count, *heads), FLOATS[0] if is_half and d.flag() else dtype)
     if reduce in ("min", "max") and d.flag():
         options["return_positions"] = True
-    else:
+    elif reduce != "mean":
         options |= order_options(d, dtype)
     data, segments = terms(d, (rows, *row), dtype), d.pick(4, 1, count // 9 + 1, count + 2, 0)
     if d.flag():

@@ -20,15 +20,15 @@ SCATTER = (
     "inplace=False, reduce=None, include_base=None, out_of_range='error', wrap_negative=False, "
     "deterministic=True, out=None"
 )
-GATHER = "out_of_range='error', wrap_negative=False, fill=0, out=None"
+GATHER = "out_of_range='error', wrap_negative=False, fill=None, out=None"
 SIGNATURES = {
     "nonzero": f"x, {SELECT}",
     "argwhere": f"x, {SELECT}",
     "count_nonzero": "x, axis=None, *, keepdims=False",
-    "cond_take": "data, mask, mode='ne', value=0, *, eps=0.0, size=None, fill=0, batch_dims=0, "
+    "cond_take": "data, mask, mode='ne', value=0, *, eps=0.0, size=None, fill=None, batch_dims=0, "
     "index_dtype=None",
-    "compress": "condition, x, axis=None, *, size=None, fill=0",
-    "masked_select": "x, mask, *, size=None, fill=0",
+    "compress": "condition, x, axis=None, *, size=None, fill=None",
+    "masked_select": "x, mask, *, size=None, fill=None",
     "unique": "x, return_index=False, return_inverse=False, return_counts=False, axis=None, *, "
     "equal_nan=True, order='sorted', where=None, size=None, fill=None, index_dtype=None",
     "unique_all": "x",
@@ -46,13 +46,13 @@ SIGNATURES = {
     "gather_nd": f"data, indices, *, batch_dims=0, {GATHER}",
     "gather": f"data, indices, axis=0, *, {GATHER}",
     "gather_elements": f"data, indices, axis=0, *, {GATHER}",
-    "take": "x, indices, axis=None, *, out_of_range='error', fill=0, out=None",
-    "take_along_axis": "x, indices, axis=-1, *, out_of_range='error', fill=0, out=None",
-    "group_by": "ids, num_groups, *, out_of_range='error', index_dtype=None",
+    "take": "x, indices, axis=None, *, out_of_range='error', fill=None, out=None",
+    "take_along_axis": "x, indices, axis=-1, *, out_of_range='error', fill=None, out=None",
+    "group_by": "ids, num_groups=None, *, out_of_range='error', index_dtype=None",
     "segment_reduce": "data, ids=None, num_segments=None, *, offsets=None, indices=None, "
-    "weights=None, reduce='add', fill=0, return_positions=False, out_of_range='error', "
-    "deterministic=True, sparse_grad=False, out=None",
-    "top_k": "x, k, /, *, axis=-1, mode='largest', index_dtype=None",
+    "weights=None, reduce='add', fill=None, return_positions=False, out_of_range='error', "
+    "deterministic=True, sparse_grad=False, out=None, dtype=None",
+    "top_k": "x, /, k, *, axis=-1, mode='largest', index_dtype=None",
 }
 
 X = np.array([3.0, np.nan, 0.0, 3.0, np.nan])
@@ -70,7 +70,6 @@ REQUIRED = {
     "offsets": [0, 2, 5],
     "pad": 9,
     "ids": AT,
-    "num_groups": 5,
     "k": 2,
 }
 SPECIAL = {
@@ -263,7 +262,22 @@ def test_keywords_need_not_be_interned():
         ("unique", (X,), {"axis": 2**32}, ValueError, "axis"),
         ("unique", ([[1], [1, 2]],), {}, ValueError, "inhomogeneous"),
         ("unique_all", (X.view("V8"),), {}, TypeError, "x has type .V8"),
-        ("scatter", (X, AT, X), {"reduce": ""}, ValueError, "reduce must be one of 'add'"),
+        (
+            "scatter",
+            (X, AT, X),
+            {"reduce": ""},
+            ValueError,
+            "one of 'add', 'sum', 'mul', 'prod', 'min'",
+        ),
+        ("top_k", (X, 1), {"dim": 0}, TypeError, "'dim', which here is called axis"),
+        ("nonzero", (X,), {"dim": 0}, TypeError, "'dim'; the signature is nonzero"),
+        (
+            "segment_reduce",
+            (X, AT),
+            {"dtype": "m8[s]"},
+            TypeError,
+            "dtype must be a type of numbers",
+        ),
         ("scatter_nd", ([[0]], [1]), {}, ValueError, "exactly one of shape and base"),
         ("scatter_nd", ([[0]], [1], 5), {"base": X}, ValueError, "exactly one of shape and base"),
         ("scatter_nd", ([[0]], [1], 5), {"inplace": True}, ValueError, "inplace needs a base"),

@@ -104,7 +104,7 @@ def test_worked_examples():
     assert tensift.scatter(np.zeros(3), [0, 2, 0], 1.0, reduce="sum").tolist() == [2, 0, 1]
     assert tensift.scatter(np.ones(2), [0, 0], np.int8([3]), reduce="prod").tolist() == [9, 1]
     assert tensift.take_along_axis([[1, 2], [3, 4]], [[1]], 1).tolist() == [[2], [4]]
-    assert tensift.take([5, 6], [-2, -3], out_of_range="skip", fill=9).tolist() == [5, 9]
+    assert tensift.take([5, 6], [0, -1, 2], out_of_range="skip", fill=9).tolist() == [5, 9, 9]
     assert tensift.count_nonzero([[0, 1], [2, 3]], axis=0).tolist() == [1, 2]
 
 
@@ -116,11 +116,11 @@ def test_count_nonzero_is_numpys(axis, keepdims):
     assert_array_equal(tensift.count_nonzero(x, axis, keepdims=keepdims), expected, strict=True)
 
 
-def test_top_k_takes_its_first_two_by_position_only():
+def test_top_k_takes_its_array_by_position_only():
     values, indices = best = tensift.top_k([3, 1, 2], 2, mode="smallest")
     assert (best.values is values, values.tolist(), indices.tolist()) == (True, [1, 2], [1, 2])
-    with pytest.raises(TypeError, match=r"argument 'k'; the signature is top_k\(x, k, /, .*\)$"):
-        tensift.top_k([3, 1, 2], k=2)
+    with pytest.raises(TypeError, match=r"argument 'x'; the signature is top_k\(x, /, k, .*\)$"):
+        tensift.top_k(x=[3, 1, 2], k=2)
 
 
 @pytest.mark.parametrize("take", [tensift.take, tensift.take_along_axis])

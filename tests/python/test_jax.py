@@ -244,6 +244,25 @@ def test_shard_map_sums_a_shared_gradient_and_a_tracer_needs_no_import():
     assert printed == "[1. 2. 0. 1.]\n"
 
 
+ON_AN_EXPLICIT_AXIS = """import jax, tensift
+jax.config.update("jax_num_cpu_devices", 2)
+jax.set_mesh(jax.make_mesh((2,), ("d",), axis_types=(jax.sharding.AxisType.Explicit,)))
+x, at = (jax.device_put(jax.numpy.array(v), jax.P("d")) for v in ([1.0, 2, 3, 4], [0, 1, 1, 3]))
+for call in (
+    lambda x, at: tensift.gather(x, at),
+    lambda x, at: tensift.segment_reduce(x, at, 4, weights=x),
+    lambda x, at: tensift.scatter(x, at, x, reduce="max"),
+):
+    gradient = jax.grad(lambda x, at: call(x, at).sum())
+    assert jax.jit(gradient)(x, at).sharding == x.sharding
+    print(jax.jit(gradient)(x, at))"""
+
+
+def test_gradients_of_data_that_is_sharded_on_an_explicit_axis():
+    printed = subprocess.check_output([sys.executable, "-c", ON_AN_EXPLICIT_AXIS], text=True)
+    assert printed == "[1. 2. 0. 1.]\n[2. 4. 6. 8.]\n[1. 0. 2. 1.]\n"
+
+
 @pytest.mark.parametrize("x", [[1.0, 1 + 2**-40], np.array([1.0, 1 + 2**-40])])
 def test_narrowing_merges_no_values(x):
     for program in (

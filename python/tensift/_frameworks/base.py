@@ -13,6 +13,19 @@ MOVED: Final = 1  # its values flow into a result
 WRITTEN: Final = 2  # it is changed in place
 TESTED: Final = 4  # all that matters is which of its values are zero
 
+# DLPack's code for each family of types, and its widths in bits.
+_FAMILIES = {
+    "int": (0, (8, 16, 32, 64)),
+    "uint": (1, (8, 16, 32, 64)),
+    "float": (2, (16, 32, 64)),
+    "bfloat": (4, (16,)),
+    "complex": (5, (64, 128)),
+}
+NUMBER_TYPES = {
+    f"{name}{n}": (code, n) for name, (code, widths) in _FAMILIES.items() for n in widths
+}
+NUMBER_TYPES["bool"] = (6, 8)
+
 _DLPACK_CUDA_DEVICES: Final = (2, 13)
 # DLPack's numbers for "order nothing" and for the legacy default stream.
 NO_STREAM: Final = -1
@@ -79,6 +92,11 @@ class Framework(ABC):
         if framework and own.stream is not None:
             framework.refuse_to_read(name)
         return array.item()
+
+    @classmethod
+    @abstractmethod
+    def count_ids(cls, ids: Array) -> Any:
+        """Return the largest of some integers plus one, or 0 if all are negative."""
 
     @abstractmethod
     def empty(self, shape: tuple[int, ...], type_name: str | None) -> tuple[Array, int]:

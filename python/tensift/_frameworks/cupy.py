@@ -29,6 +29,12 @@ class CupyFramework(Framework):
         with array.device:
             return super().item(array, name, framework)
 
+    @classmethod
+    def count_ids(cls, ids: Array) -> int:
+        cls(ids).refuse_to_read("the number of segments")
+        with ids.device:
+            return max(int(ids.max()) + 1, 0)
+
     def empty(self, shape: tuple[int, ...], type_name: str | None) -> tuple[Array, int]:
         with self.data.device:
             array = cupy.empty(shape, type_name or self.data.dtype)

@@ -86,6 +86,13 @@ class JaxFramework(Framework):
             framework.refuse_to_read(name)
         return array.item()
 
+    @classmethod
+    def count_ids(cls, ids: Array) -> int:
+        if isinstance(ids, jax.core.Tracer):
+            raise ValueError("ids is traced, so give the number of segments or groups")
+        with jax.ensure_compile_time_eval():
+            return max(int(ids.max()) + 1, 0)
+
     def empty(self, shape: tuple[int, ...], type_name: str | None) -> tuple[Array, int]:
         dtype = np.dtype(type_name or self.data.dtype)
         if dtype != jax.dtypes.canonicalize_dtype(dtype):

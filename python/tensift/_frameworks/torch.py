@@ -27,6 +27,16 @@ def _has_storage(array: Array) -> bool:
     return True
 
 
+def _check_storage(array: Array, name: str) -> None:
+    """A storage can be shrunk under its tensors, as FSDP does to free a parameter."""
+    last = sum(
+        (length - 1) * step for length, step in zip(array.shape, array.stride(), strict=True)
+    )
+    needed = (array.storage_offset() + last + 1) * array.itemsize
+    if array.numel() and needed > (held := array.untyped_storage().nbytes()):
+        raise ValueError(f"{name} needs {needed} bytes, but its storage has been resized to {held}")
+
+
 def _why_not_plain(array: Array, use: int, data: object) -> str | None:
     if isinstance(data, torch.Tensor) and private.are_transforms_active():
         return "is inside a torch.func transform"
@@ -41,7 +51,8 @@ def _why_not_plain(array: Array, use: int, data: object) -> str | None:
     if type(array).__torch_dispatch__ is not _PLAIN_DISPATCH or array.is_meta:
         return "has no plain memory"
     # A tracer of real tensors would otherwise take the results for constants.
-    if private.is_tracing() or (private.count_dispatch_modes() and not private.are_modes_skipped()):
+    has_modes = private.count_dispatch_modes() and not private.are_modes_skipped()
+    if has_modes or private.is_tracing() or private.is_pre_dispatch():
         return "is being traced"
     return None
 
@@ -74,19 +85,28 @@ class TorchFramework(Framework):
         if framework and type(framework) is not TorchFramework:
             framework.follow(TorchFramework(array), name)
         try:
-            return to_dlpack(array)
+            capsule = to_dlpack(array)
         except (BufferError, RuntimeError) as error:
             raise TypeError(
                 f"{name} ({array.dtype}, {array.layout}, on {array.device}) cannot be read: {error}"
             ) from None
+        _check_storage(array, name)
+        return capsule
+
+    @classmethod
+    def count_ids(cls, ids: Array) -> Any:
+        """Under a compiler, the count is a symbol or breaks the graph, as `item` does."""
+        cls(ids).refuse_to_read("the number of segments")
+        return torch.sym_max((ids if ids.is_signed() else ids.long()).max().item() + 1, 0)
 
     def empty(self, shape: tuple[int, ...], type_name: str | None) -> tuple[Array, int]:
         dtype = getattr(torch, type_name) if type_name else self.data.dtype
         try:
             array = torch.empty(shape, dtype=dtype, device=self.data.device)
         except RuntimeError as error:
-            # Only on a GPU can it fail for other reasons, and there memory has its own error.
-            if self.stream is None or isinstance(error, torch.cuda.OutOfMemoryError):
+            # On the CPU only memory can fail. An error from a deeper frame is a signal handler's.
+            is_own = not getattr(error.__traceback__, "tb_next", None)
+            if isinstance(error, torch.cuda.OutOfMemoryError) or (self.stream is None and is_own):
                 raise MemoryError(str(error)) from None
             raise
         return array, array.data_ptr()

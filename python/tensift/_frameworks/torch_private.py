@@ -44,6 +44,10 @@ are_transforms_active = _find(
 is_tracing = _find("torch._C:_is_tracing", torch.jit.is_tracing)
 # Without it, every call must assume that a tracer is watching, and go through its operator.
 count_dispatch_modes = _find("torch._C:_len_torch_dispatch_stack", lambda: 1, needed_for="KeyTable")
+# `make_fx(pre_dispatch=True)` has a stack of modes of its own.
+_is_included = _find("torch._C:_dispatch_tls_is_dispatch_key_included", bool, needed_for="KeyTable")
+_PRE_DISPATCH = _find("torch._C:DispatchKey.PreDispatch")
+is_pre_dispatch = functools.partial(_is_included, _PRE_DISPATCH) if _PRE_DISPATCH else _never
 # The level is -1 outside forward mode. The stand-in, `int`, returns 0: assume forward mode is on.
 _has_level = _find("torch.autograd.forward_ad:_current_level") is not None
 forward_level = functools.partial(getattr, forward_ad, "_current_level") if _has_level else int

@@ -5,6 +5,7 @@ rows swapped, and the weights' is gather_dot, whose own gradients are such sums 
 product's gradient stores the terms.
 """
 
+import copy
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -141,10 +142,40 @@ def _sizes(xp: Arrays, ids: Array, offsets: Array, segments: Any) -> Array:
     return _core.segment_reduce(ones, ids, segments, out_of_range="skip")
 
 
+def term_rank(a: Any) -> int:
+    """Return how many of the data's leading dimensions number the terms."""
+    return 1 if a.ids is None else max(a.ids.ndim, 1)
+
+
+def _with_plain_shapes(a: Any, results: list[Array]) -> Prepared:
+    """Join the terms' dimensions, and drop the dimensions of 1 that the weights end in."""
+    rank, shapes = term_rank(a), {name: getattr(a, name).shape for name in a.tracked}
+    plain = copy.copy(a)
+    for name in ("ids", "data", "weights"):
+        if (array := getattr(a, name)) is not None:
+            rest = list(array.shape[rank:])
+            while name == "weights" and rest[-1:] == [1]:
+                rest.pop()
+            setattr(plain, name, array.reshape(math.prod(array.shape[:rank]), *rest))
+    plain.sparse_grad = a.sparse_grad and rank == 1
+    plain_rule, saved = segment_reduce(plain, results)
+
+    def rule(*arguments: Any) -> dict[str, Array]:
+        found = plain_rule(*arguments).items()
+        return {k: g if g.shape == shapes[k] else g.reshape(shapes[k]) for k, g in found}
+
+    return rule, saved
+
+
 def segment_reduce(a: Any, results: list[Array]) -> Prepared:
+    weight_rank = 0 if a.weights is None else a.weights.ndim
+    if term_rank(a) > 1 or (weight_rank > 1 and a.weights.shape[-1] == 1):
+        return _with_plain_shapes(a, results)
     xp, shape, segments, reduce = a.xp, a.data.shape, results[0].shape[0], a.reduce
     types = {name: getattr(a, name).dtype for name in a.tracked}
-    options = (0 if a.weights is None else a.weights.ndim), bool(a.deterministic)
+    options = weight_rank, bool(a.deterministic)
+    # A narrower `dtype` would not hold the weights.
+    wider_type = a.data.dtype if a.data.dtype.itemsize > results[0].dtype.itemsize else None
     is_sparse = a.sparse_grad and "data" in types and xp.sparse_rows
     skip = a.out_of_range == "skip"
     may_drop = skip or a.offsets is not None
@@ -153,6 +184,8 @@ def segment_reduce(a: Any, results: list[Array]) -> Prepared:
         wanted: Wanted, grad: Array, ids: Array, offsets: Array, indices: Array, *values: Array
     ) -> dict[str, Array]:
         found, count = {}, shape[0] if indices is None else indices.shape[0]
+        if wider_type is not None:
+            grad = xp.cast(grad, wider_type if "float" in str(wider_type) else float)
         counts_terms = is_sparse or reduce in ("mean", "mul") or "fill" in wanted
         if counts_terms or reduce != "add":
             ids, indices = _signed(xp, ids), _signed(xp, indices)

@@ -30,6 +30,14 @@ def _no_tangent(result: Array) -> Array:
     return np.broadcast_to(np.zeros((), jax.dtypes.float0), result.shape)
 
 
+def _whole(array: Array) -> Array:
+    """A call gathers a sharded operand. On a mesh's explicit axes, the types must say so."""
+    sharding = jax.typeof(array).sharding
+    if not any(sharding.spec):
+        return array
+    return jax.sharding.reshard(array, sharding.update(spec=jax.sharding.PartitionSpec()))
+
+
 def _differentiable(operator: Operator, options: dict[str, Any]) -> Any:
     def compute(operands: Operands) -> list[Array]:
         given = jax.tree.map(jax.numpy.asarray, operands)  # `grad` passes on what it was given
@@ -75,5 +83,6 @@ def call(name: str, given: dict[str, Any], reason: str) -> Any:
         # In the type of x, since JAX may have none that holds them.
         given["keys"], skipped = lookup_keys(keys, given["x"].dtype, None, given.get("rows"), True)
     operands, options = operands_and_options(operator, given)
+    operands = jax.tree.map(_whole, operands)
     first, *rest = _differentiable(operator, options)(custom_call.varying_as(operands, operands))
     return operator.returned([shift_positions(first, skipped), *rest])

@@ -56,12 +56,13 @@ def _result_types(operator: Operator, arguments: dict[str, Any]) -> list[Any]:
             f"which jit and vmap do not allow; {advice}"
         )
 
-    asked = arguments.get("index_dtype")
-    index = jax.dtypes.canonicalize_dtype(np.int64) if asked is None else type_name(asked)
-    return [
-        jax.ShapeDtypeStruct(shape, index if isinstance(dtype, str) and dtype == "index" else dtype)
-        for shape, dtype in operator.result_shapes(arguments, needs_size)
-    ]
+    def typed(dtype: Any) -> Any:
+        if isinstance(dtype, str) and dtype == "index":
+            dtype = np.int64 if arguments.get("index_dtype") is None else arguments["index_dtype"]
+        return jax.dtypes.canonicalize_dtype(type_name(dtype))
+
+    results = operator.result_shapes(arguments, needs_size)
+    return [jax.ShapeDtypeStruct(shape, typed(dtype)) for shape, dtype in results]
 
 
 def varying_as(sources: Any, arrays: Any) -> Any:

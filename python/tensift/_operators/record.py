@@ -11,7 +11,7 @@ from tensift._gradients.arrays import Prepared, Shape
 from tensift._results import NAMED_TUPLES
 from tensift._types import Array
 
-# A shape, and an argument's own `dtype` or else "index", "int32", "bool" or "float32".
+# A shape, and an argument's own `dtype` or else a type's name, or "index".
 Result: TypeAlias = tuple[tuple[Any, ...], Any]
 
 _REDUCTIONS = {name: name for name in (None, "add", "mul", "min", "max", "mean")}

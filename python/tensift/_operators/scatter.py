@@ -53,8 +53,13 @@ def _take_shapes(a: Arguments) -> list[Result]:
     return [(with_axis(a.x.shape, a.axis, a.indices.shape), a.x.dtype)]
 
 
+def take_wraps(a: Arguments) -> bool:
+    return bool(a.out_of_range != "skip")
+
+
 def _take_gradient(a: Arguments, results: list[Array]) -> Prepared:
-    return as_gather(a, "x", slices_of(a.xp, a.x.shape, a.axis, wrap_negative=True), a.indices)
+    slices = slices_of(a.xp, a.x.shape, a.axis, wrap_negative=take_wraps(a))
+    return as_gather(a, "x", slices, a.indices)
 
 
 def _along_axis_shapes(a: Arguments) -> list[Result]:
@@ -68,11 +73,13 @@ def _along_axis_shapes(a: Arguments) -> list[Result]:
 def _along_axis_gradient(a: Arguments, results: list[Array]) -> Prepared:
     xp, shape = a.xp, results[0].shape
     if with_axis(a.x.shape, a.axis, []) == with_axis(shape, a.axis, []):
-        elements = Addressing(xp, "_elements", a.x.shape, a.axis, wrap_negative=True)
+        elements = Addressing(xp, "_elements", a.x.shape, a.axis, take_wraps(a))
         return as_gather(a, "x", elements, xp.broadcast_to(a.indices, shape))
     # The data is broadcast, and its gradient must not be that large.
     numbers = numbered(xp, a.x.shape, a.x)
-    positions = _core.take_along_axis(numbers, a.indices, a.axis, out_of_range="skip", fill=-1)
+    positions = _core.take_along_axis(
+        numbers, a.indices, a.axis, out_of_range=a.out_of_range, fill=-1
+    )
     return as_gather(a, "x", slices_of(xp, a.x.shape, None), positions)
 
 
@@ -83,6 +90,6 @@ _Gather = partial(_Operator, elementwise=_leading_indices)
 OPERATORS = [
     *(_Operator(f"scatter{f}", _scatter_shapes, _scatter_gradient, {"form": f}) for f in _FORMS),
     *(_Gather(f"gather{f}", _gather_shapes, _gather_gradient, {"form": f}) for f in _FORMS),
-    _Gather("take", _take_shapes, _take_gradient, {"form": "", "wrap_negative": True}),
+    _Gather("take", _take_shapes, _take_gradient, {"form": ""}),
     _Operator("take_along_axis", _along_axis_shapes, _along_axis_gradient),
 ]

@@ -1,18 +1,33 @@
 """The operators on groups and segments."""
 
+from typing import Any
+
 from tensift._gradients import segments
 from tensift._operators.record import Arguments, Operator, Result, index_results
+from tensift._types import type_name
 
 
 def _group_by_shapes(a: Arguments) -> list[Result]:
     return index_results(a.ids.shape, [a.num_groups + 1])
 
 
+def _reduced_type(a: Arguments) -> Any:
+    own = type_name(a.data.dtype)
+    if a.dtype is not None:
+        return type_name(a.dtype)
+    if a.reduce == "mean" and ("int" in own or own == "bool"):
+        return "float64"
+    if a.reduce in ("add", "mul") and "int" in own:
+        return "uint64" if own.startswith("u") else "int64"
+    return a.data.dtype
+
+
 def _reduce_shapes(a: Arguments) -> list[Result]:
     if a.offsets is None and a.num_segments is None:
-        raise ValueError("give either offsets, or ids and num_segments")
-    shape = (a.num_segments if a.offsets is None else a.offsets.shape[0] - 1, *a.data.shape[1:])
-    return [(shape, a.data.dtype), *index_results(*[shape] * a.return_positions)]
+        raise ValueError("give exactly one of ids and offsets")
+    count = a.num_segments if a.offsets is None else a.offsets.shape[0] - 1
+    shape = (count, *a.data.shape[segments.term_rank(a) :])
+    return [(shape, _reduced_type(a)), *index_results(*[shape] * a.return_positions)]
 
 
 def _positions_flag(a: Arguments) -> str | None:

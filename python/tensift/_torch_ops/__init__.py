@@ -5,6 +5,7 @@
 A kernel never dispatches again. Importing the package registers the operators.
 
     schemas.py      an operator's arguments, from its function's signature
+    stored.py       keeps the meaning of the calls in exported programs
     arguments.py    converts a call's values to those
     arrays.py       the array functions that the gradient rules are written with
     autograd.py     records a gradient, in either mode
@@ -50,6 +51,8 @@ def call(name: str, given: dict[str, Any], reason: str) -> Any:
         raise TypeError(
             f"{name}: {reason}, so the data must be a tensor, not {type(data).__name__}"
         )
+    if "dtype" in OPERATORS[name].defaults and isinstance(given.get("out"), torch.Tensor):
+        given.setdefault("dtype", given["out"].dtype)
     skipped = arguments.listed_keys(given, data)
     converted = arguments.converted(name, given, data)
     if given.get("inplace"):

@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 
 from tensift._frameworks import handoff_check
-from tensift._frameworks.base import INSPECTED, TESTED
+from tensift._frameworks.base import INSPECTED, NUMBER_TYPES, TESTED
 from tensift._frameworks.operands import export, from_list, lookup_keys
 from tensift._frameworks.scalars import dimensions, is_scalar, plain_scalar
 from tensift._frameworks.torch import TorchFramework
@@ -56,9 +56,9 @@ def _text(value: Any) -> str:
     return value
 
 
-def _index_type(value: Any) -> Any:
-    if type_name(value) not in ("int32", "int64"):
-        raise TypeError(f"it must be int32 or int64, not {value!r}")
+def _type(value: Any) -> Any:
+    if type_name(value) not in NUMBER_TYPES:
+        raise TypeError(f"{value!r} is not a type of numbers")
     return getattr(torch, type_name(value))
 
 
@@ -67,7 +67,7 @@ _CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "float": _real,
     "int": _integer,
     "int[]": _axes,
-    "ScalarType": _index_type,
+    "ScalarType": _type,
     "str": _text,
     "SymInt": _length,
     "SymInt[]": _shape,

@@ -13,7 +13,7 @@ import torch
 from tensift._gradients.arrays import is_within
 from tensift._operators import OPERATORS
 from tensift._operators.record import Arguments, plain_axis
-from tensift._operators.scatter import gathered_shape
+from tensift._operators.scatter import gathered_shape, take_wraps
 from tensift._torch_ops import schemas
 from tensift._types import Array
 
@@ -145,6 +145,7 @@ def _gather_slices(b: Batch, name: str) -> list[Array]:
 
 
 def take(b: Batch) -> list[Array]:
+    vars(b.a)["wrap_negative"] = take_wraps(b.a)
     return _gather_slices(b, "x")
 
 
@@ -195,7 +196,7 @@ def _joined(b: Batch, name: str, count: Any, step: Any) -> Array:
 
 def _segments_in_a_row(b: Batch) -> list[Array] | None:
     a, (rows, *columns) = b.a, b.shape("data")
-    if a.ids is None or a.num_segments is None or len(b.shape("ids")) != 1:
+    if a.ids is None or a.num_segments is None:
         return None
     terms = b.shape("ids")
     if terms != ((rows,) if a.indices is None else b.shape("indices")):
@@ -220,6 +221,8 @@ def _segments_in_a_row(b: Batch) -> list[Array] | None:
 
 def segment_reduce(b: Batch) -> list[Array] | None:
     """Where the items share their segments, the batch is one more dimension of heads."""
+    if b.a.ids is not None and len(b.shape("ids")) != 1:
+        return None
     if not set(b.names) <= {"data", "weights"}:
         return _segments_in_a_row(b)
     weights = b.a.weights

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -10,16 +10,17 @@ import torch
 from tensift import _core
 from tensift._operators import OPERATORS
 from tensift._operators.record import data_of
+from tensift._torch_ops import stored
 
 KINDS = _core.parameter_kinds
 _TYPES_BY_KIND = {
     **dict.fromkeys(["DATA", "UPDATES", "KEYS", "INDICES", "MASK", "BOOLS", "OUT"], "Tensor"),
     **dict.fromkeys(["FILL", "PAD", "MASK_VALUE"], "Scalar"),
     **dict.fromkeys(["FLAG", "OPTIONAL_FLAG"], "bool"),
+    **dict.fromkeys(["DTYPE", "INDEX_DTYPE"], "ScalarType"),
     "AXES": "int[]",
     "CHOICE": "str",
     "DIMENSION": "int",
-    "INDEX_DTYPE": "ScalarType",
     "INTEGER": "SymInt",
     "REAL": "float",
     "SHAPE": "SymInt[]",
@@ -50,7 +51,7 @@ def arguments_of(operator: str) -> list[SchemaArgument]:
     """An operator has its function's name, followed by "_" if it is in place."""
     function, in_place, found = operator.removesuffix("_"), operator.endswith("_"), []
     for name, default in OPERATORS[function].defaults.items():
-        type_ = types(function)[name]
+        type_, default = types(function)[name], stored.DEFAULTS.get((function, name), default)
         if name == "inplace" or (in_place and name == "shape"):
             continue
         if in_place and name == "base":
@@ -60,6 +61,8 @@ def arguments_of(operator: str) -> list[SchemaArgument]:
             found.append(SchemaArgument(name, "Tensor?", f"{name}_tensor", None))
         else:
             found.append(SchemaArgument(name, type_ + "?" * (default is None), name, default))
+        if function in stored.CORRECTIONS and stored.CORRECTIONS[function].place == name:
+            found.append(SchemaArgument("corrected", "bool", "corrected", False))
     return found
 
 
@@ -107,7 +110,7 @@ def _layout(operator: str) -> _Layout:
 def call(operator: str, given: dict[str, Any]) -> Any:
     """Call an operator with values that are by the function's names, and of the schema's types."""
     layout = _layout(operator)
-    values: list[Any] = list(map(given.get, layout.parameters))
+    values: list[Any] = list(map((given | {"corrected": True}).get, layout.parameters))
     waits = "size" in layout.defaults and given.get("size") is None
     waits |= "out_of_range" in layout.defaults and given.get("out_of_range") != "skip"
     for place in layout.scalars:
@@ -122,7 +125,7 @@ def results_of(operator: str, given: dict[str, Any]) -> list[Any]:
     return results if isinstance(results, list) else [results]
 
 
-def by_name(operator: str, values: Sequence[Any]) -> dict[str, Any]:
+def by_name(operator: str, values: Sequence[Any], batched: Collection[str] = ()) -> dict[str, Any]:
     """Return an operator's values by the function's names."""
     layout = _layout(operator)
     # The dispatcher leaves out trailing values that equal their defaults.
@@ -131,16 +134,21 @@ def by_name(operator: str, values: Sequence[Any]) -> dict[str, Any]:
     for place in layout.scalars:
         if place + 1 < len(values) and values[place + 1] is None:
             given[layout.parameters[place]] = values[place]
+    if not given.pop("corrected", True):
+        stored.CORRECTIONS[operator].upgrade(given, batched)
     return given
 
 
 def empty_results(name: str, given: dict[str, Any]) -> list[Any]:
-    named = {"index": given.get("index_dtype") or torch.int64}
-    named |= {type_name: getattr(torch, type_name) for type_name in ("int32", "bool", "float32")}
+    def typed(dtype: Any) -> Any:
+        if dtype == "index":
+            return given.get("index_dtype") or torch.int64
+        return getattr(torch, dtype) if isinstance(dtype, str) else dtype
+
     results = OPERATORS[name].result_shapes(
         given, lambda: torch.library.get_ctx().new_dynamic_size()
     )
-    return [data_of(given).new_empty(shape, dtype=named.get(t, t)) for shape, t in results]
+    return [data_of(given).new_empty(shape, dtype=typed(dtype)) for shape, dtype in results]
 
 
 def as_returned(name: str, results: list[Any]) -> Any:

@@ -39,7 +39,7 @@ def _run(name: str, values: list[Any], is_batched: list[bool], size: Any) -> lis
     names = [argument.parameter for argument, has_batch in arguments if has_batch]
     operator = OPERATORS[name]
     batch = Batch(
-        name, operator.bind(operator.implied | schemas.by_name(name, values)), names, size
+        name, operator.bind(operator.implied | schemas.by_name(name, values, names)), names, size
     )
     rule = RULES.get(name)
     if rule is None or "fill" in names or "value" in names:

@@ -60,7 +60,11 @@ def describe(items, positions, leaders, groups, size, fill, index_dtype):
     counts = np.bincount(inverse[inverse >= 0], minlength=size or 0)
     index = as_indices(groups, index_dtype)
     return (
-        resized(with_plain_bools(items[index]), size, fill),
+        resized(
+            with_plain_bools(items[index]),
+            size,
+            -1 if fill is None and items.dtype.kind in "iu" else fill,
+        ),
         resized(index, size, -1),
         as_indices(inverse, index_dtype),
         as_indices(counts, index_dtype),

@@ -59,9 +59,9 @@ def round_once(value, dtype):
 
 
 def element(value, dtype):
-    """A `fill` or `pad` as a 0-d array. None is the default of the dedupe operators."""
+    """A `fill` or `pad` as a 0-d array."""
     if value is None:
-        value = -1 if dtype.kind in "iu" else 0
+        value = "NaT" if dtype.kind in "mM" else 0
     if is_float(dtype):
         return round_once(value, dtype)
     if isinstance(value, int) and value == 0:

@@ -58,7 +58,7 @@ def cells_of_elements(shape, indices, axis=0, **options):
 
 
 def gather_with(address):
-    def gather(data, indices, *axis, fill=0, **options):
+    def gather(data, indices, *axis, fill=None, **options):
         cells = address(data.shape, indices, *axis, **options)
         source = np.append(data.ravel(), element(fill, data.dtype))
         return source[cells.ravel()].reshape(cells.shape)
@@ -160,9 +160,10 @@ def scatter_with(address):
 
 def scatter_nd(indices, updates, shape=None, *, base=None, include_base=None, **options):
     if base is None:
-        base = np.zeros(shape, updates.dtype)
+        is_sum = options.get("reduce") in ("add", "sum")
+        base = np.full(shape, element(0 if is_sum else None, updates.dtype))
         if include_base is None:
-            include_base = options.get("reduce") in ("add", "sum")
+            include_base = is_sum
     return scatter_with(cells_of_tuples)(
         base, indices, updates, include_base=include_base, **options
     )
@@ -178,7 +179,7 @@ gather_elements = gather_with(cells_of_elements)
 def take(x, indices, axis=None, **options):
     if axis is None:
         x, axis = x.ravel(), 0
-    return gather(x, indices, axis, wrap_negative=True, **options)
+    return gather(x, indices, axis, wrap_negative=options.get("out_of_range") != "skip", **options)
 
 
 def take_along_axis(x, indices, axis=-1, **options):
@@ -187,4 +188,10 @@ def take_along_axis(x, indices, axis=-1, **options):
     x, indices = np.moveaxis(x, axis, -1), np.moveaxis(indices, axis, -1)
     others = np.broadcast_shapes(x.shape[:-1], indices.shape[:-1])
     x, indices = (np.broadcast_to(array, others + array.shape[-1:]) for array in (x, indices))
-    return np.moveaxis(gather_elements(x, indices, -1, wrap_negative=True, **options), -1, axis)
+    return np.moveaxis(
+        gather_elements(
+            x, indices, -1, wrap_negative=options.get("out_of_range") != "skip", **options
+        ),
+        -1,
+        axis,
+    )

@@ -41,14 +41,26 @@ def segment_reduce(
     indices=None,
     weights=None,
     reduce="add",
-    fill=0,
+    fill=None,
     return_positions=False,
     out_of_range="error",
     deterministic=True,
+    dtype=None,
 ):
+    if dtype is None and data.dtype.kind in "biu" and reduce not in ("min", "max"):
+        wide = np.sum(data[:0]).dtype if data.dtype != bool else bool
+        dtype = np.float64 if reduce == "mean" else wide
+    if dtype is not None:
+        data, weights = (
+            x if x is None else with_plain_bools(x).astype(dtype) for x in (data, weights)
+        )
+    fill = 1 if fill is None and reduce in ("mul", "prod") else fill
     indices = np.arange(len(data)) if indices is None else indices
     if ids is None:
-        num_segments, ids = len(offsets) - 1, ids_from(offsets, len(indices), out_of_range)
+        ids = ids_from(offsets, len(indices), out_of_range)
+        if num_segments is None and out_of_range == "error" and offsets[-1] < len(indices):
+            raise ValueError("the offsets end early")
+        num_segments = len(offsets) - 1
     else:
         ids = checked(ids, num_segments, out_of_range)
     kept = np.flatnonzero(ids < num_segments)
@@ -71,7 +83,7 @@ def segment_reduce(
     return result.reshape(shape), positions.reshape(shape)
 
 
-def top_k(x, k, /, *, axis=-1, mode="largest", index_dtype=None):
+def top_k(x, /, k, *, axis=-1, mode="largest", index_dtype=None):
     if k > x.shape[axis]:
         raise ValueError("k is too large")
     places = ranks(x) * (-1 if mode == "largest" else 1)

@@ -54,7 +54,7 @@ def count_nonzero(x, axis=None, *, keepdims=False):
 
 
 def cond_take(
-    data, mask, mode="ne", value=0, *, eps=0.0, size=None, fill=0, batch_dims=0, index_dtype=None
+    data, mask, mode="ne", value=0, *, eps=0.0, size=None, fill=None, batch_dims=0, index_dtype=None
 ):
     if batch_dims:
         options = {"eps": eps, "size": size, "fill": fill, "index_dtype": index_dtype}
@@ -65,7 +65,7 @@ def cond_take(
     return returned(results, size, len(at), index_dtype)
 
 
-def compress(condition, x, axis=None, *, size=None, fill=0):
+def compress(condition, x, axis=None, *, size=None, fill=None):
     if axis is None:
         x, axis = x.ravel(), 0
     at = np.flatnonzero(passes(condition))
@@ -76,6 +76,6 @@ def compress(condition, x, axis=None, *, size=None, fill=0):
     return returned([resized(x.take(at, axis), size, fill, axis)], size, len(at))
 
 
-def masked_select(x, mask, *, size=None, fill=0):
+def masked_select(x, mask, *, size=None, fill=None):
     x, mask = np.broadcast_arrays(x, mask)
     return compress(mask.ravel(), x, size=size, fill=fill)
