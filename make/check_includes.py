@@ -31,7 +31,7 @@ STACKS = [
     [*CORE, "src/ops/"],
     [*CPU, "src/cpu/segment/", *DEDUPE],
     [*CPU, "src/cpu/(cast|compare)"],
-    [*CPU, "src/cpu/top_k/"],
+    [*CPU, "src/cpu/segment/", "src/cpu/top_k/"],
     [*CPU, "src/cpu/segment/", "src/cpu/scatter/"],
     [*CORE, "src/cuda/"],
     [*PUBLIC, "python/extension/"],

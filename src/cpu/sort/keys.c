@@ -1,5 +1,4 @@
 #include "cpu/sort/keys.h"
-#include "cpu/kernels/table/kernels.h"
 
 static void read_keys(const Keys *keys, int64_t begin, int count, void *out, int width) {
     const Element element = keys->view->element;
@@ -26,11 +25,6 @@ void tsf_keys_bins(const Keys *keys, int64_t begin, int count, uint64_t low, uin
                    uint32_t *out) {
     uint64_t buffer[BLOCK];
     keys->kernels->bins(tsf_keys_block(keys, begin, count, buffer), count, low, bins, out);
-}
-
-void tsf_keys_read_hashed(const Keys *keys, int64_t begin, int count, uint64_t *out) {
-    uint64_t buffer[BLOCK];
-    keys->kernels->table->hashes(tsf_keys_block(keys, begin, count, buffer), count, out);
 }
 
 void tsf_normalize_bools(char *bools, int64_t count) {
@@ -152,8 +146,9 @@ DigitSource tsf_keys_digits(Call *call, const Keys *keys, bool descending) {
     KeyRange range = {0, is_float(element) ? first_nan_key(element) + (uint64_t)keys->count
                                            : all_ones(element.width)};
     /* Measuring the range takes a pass, so do it only if the type's whole range leaves no room for
-     * a position. */
-    if (bit_length(range.high) + position_bits_for(keys->count) > 64)
+     * a position. A few floats nearly always differ in the bits that do fit. */
+    if (bit_length(range.high) + position_bits_for(keys->count) > 64 &&
+        (!is_float(element) || keys->count > BLOCK))
         range = call ? tsf_keys_range(call, keys) : widen_range(keys, 0, keys->count, NO_KEYS);
     return (DigitSource){keys->count, bit_length(range.high - range.low), range.low,
                          descending ? read_falling_digits : read_digits, keys};

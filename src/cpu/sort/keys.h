@@ -40,7 +40,6 @@ static inline int key_width(const Keys *keys) {
 
 /* Each of these handles up to a block. */
 void tsf_keys_read(const Keys *keys, int64_t begin, int count, uint64_t *out);
-void tsf_keys_read_hashed(const Keys *keys, int64_t begin, int count, uint64_t *out);
 void tsf_keys_take(const Keys *keys, const int64_t *positions, int count, uint64_t *out);
 
 /* Integers are not copied, so that the caller's loop overlaps its work with reading them from

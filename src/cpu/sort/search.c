@@ -22,7 +22,7 @@ typedef struct Search {
     /* For the last element of each stretch, the least key that is placed after it. */
     uint64_t *guide;
     int64_t guided;
-    int64_t stretch; /* a power of two */
+    int64_t stretch;
 } Search;
 
 static void make_guide(Search *search) {
@@ -82,12 +82,12 @@ static void search_stretches(const Search *search, const char *x, const uint64_t
         limits[i] = bound.key + bound.is_inclusive;
         at[i] = is_within(bound, UINT64_MAX) ? length : at[i];
     }
-    for (int64_t step = search->stretch / 2; step > 0; step /= 2) {
+    for (int64_t left = search->stretch; left > 1; left -= left / 2) {
         int64_t probes[BATCH];
         uint64_t elements[BATCH];
         uint64_t seen[BATCH];
         for (int i = 0; i < count; i++)
-            probes[i] = min_i64(at[i] + step, length) - 1;
+            probes[i] = min_i64(at[i] + left / 2, length) - 1;
         tsf_take_elements(sorted, 0, probes, count, (char *)elements);
         make_keys(search, (const char *)elements, sorted->element, count, seen);
         for (int i = 0; i < count; i++)
@@ -117,8 +117,7 @@ tsf_status tsf_cpu_search(Call *call, const SearchProblem *problem) {
     const int64_t room = min_i64(min_i64(length, count / SEARCHES_PER_KEY), MOST_GUIDED);
     TSF_TRY(tsf_scratch_declare(call, tsf_scratch_size(room, sizeof(uint64_t))));
     TSF_TRY(tsf_results_obtain(call, 0));
-    Search search = {problem, kernels_of(call),
-                     .stretch = INT64_C(1) << bit_length((uint64_t)(length / (room + 1)))};
+    Search search = {problem, kernels_of(call), .stretch = length / (room + 1) + 1};
     search.guided = length / search.stretch;
     TRY_TAKE(call, search.guide, search.guided, sizeof *search.guide);
     make_guide(&search);

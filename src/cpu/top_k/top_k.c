@@ -3,7 +3,12 @@
 
 static TopKStrategy choose_strategy(const Call *call, const TopKProblem *problem) {
     const int64_t length = problem->x.along.count;
-    if (problem->k > MAX_INSERTED || length >= INT64_C(1) << PLACE_BITS)
+    /* With the larger k, inserting pays only where nothing can be filtered out, and not for 8-byte
+     * values alone. */
+    const bool takes_more =
+        problem->k == length && (problem->indices || problem->x.element.width < 8);
+    const int64_t most_kept = takes_more ? MAX_INSERTED : MAX_INSERTED / 2;
+    if (problem->k > most_kept || length >= INT64_C(1) << PLACE_BITS)
         return TOP_K_FILTERED;
     if (call->tuning->top_k != TOP_K_AUTOMATIC)
         return call->tuning->top_k;
@@ -30,7 +35,9 @@ tsf_status tsf_cpu_top_k(Call *call, const TopKProblem *problem) {
     enum { KEPT_COST = 32 };
     const int64_t line_cost =
         min_i64(problem->x.along.count, INT32_MAX) + KEPT_COST * min_i64(problem->k, STREAM_GRAIN);
-    const int workers = tsf_workers(call, min_i64(lines, INT32_MAX) * line_cost, STREAM_GRAIN / 4);
+    const int workers =
+        keeps_all ? tsf_workers(call, lines * problem->k, ITEM_GRAIN / 2)
+                  : tsf_workers(call, min_i64(lines, INT32_MAX) * line_cost, STREAM_GRAIN / 4);
     call->tuning->last_top_k = choose_strategy(call, problem);
     if (call->tuning->last_top_k == TOP_K_FILTERED)
         return (keeps_all ? tsf_top_k_sorted : tsf_top_k_filtered)(call, problem, workers);

@@ -10,7 +10,7 @@ enum {
      * time, and keeps at most MAX_INSERTED of each. */
     LINE_GROUP = 16,
     MAX_BATCH = 8,
-    MAX_INSERTED = 32,
+    MAX_INSERTED = 64,
     PLACE_BITS = 29,
     /* The elements that `least_keys` takes at a time. */
     LANE_ROW = 64
