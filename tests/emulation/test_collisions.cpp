@@ -102,7 +102,7 @@ TEST(cuda_table_that_fills_up_is_replaced) {
         tsf_unique_options options = {};
         options.struct_size = sizeof options;
         options.order = TSF_ORDER_FIRST;
-        options.size = {!waits, length};
+        options.size = waits ? tsf_optional{} : tsf_some(length);
         tsf_context *context = nullptr;
         CHECK_OK(nullptr, tsf_context_create(nullptr, &context));
         tsf_context_tuning(context)->gpu_wave_items = 1;
