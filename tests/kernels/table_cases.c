@@ -41,7 +41,7 @@ static void run_find(const Kernels *kernels, Trial *trial) {
     const HashTable table = empty_table(trial);
     for (int i = 0; i < trial->count / 8 * 7; i++)
         (void)table_add(table, words(trial)[i], i);
-    kernels->table->find(table, words(trial), trial->count, (int64_t *)trial->out);
+    kernels->table->find(kernels, table, words(trial), trial->count, (int64_t *)trial->out);
 }
 
 /* The table's end, or its middle. */

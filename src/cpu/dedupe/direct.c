@@ -26,11 +26,6 @@ enum {
     /* Larger tables leave even the last cache. */
     MAX_BINS = 1 << 22,
     MIN_BINS = 256,
-    /* Neighbouring keys count in different copies of a small table, so that in a run of equal keys
-     * no increment waits for the one before. */
-    COPIES = 4,
-    MAX_COPIED_KEYS = 2048,
-    KEYS_PER_COPIED_BIN = 8,
     /* The workers' tables are emptied after this many keys, so that 32 bits hold their entries. */
     ROUND = 1 << 30
 };
@@ -39,11 +34,11 @@ typedef struct Counting {
     const Keys *keys;
     uint64_t low;
     int64_t bins;
-    int copies; /* of the counts; 0 if only the firsts matter */
+    bool counted; /* false if only the firsts matter */
     int workers;
-    int64_t start;    /* of the round */
-    uint32_t *counts; /* [workers][copies][bins + 1]: the last bin takes keys outside the range */
-    uint32_t *firsts; /* [workers][bins + 1], counted from `start`; null if not needed */
+    int64_t start;       /* of the round */
+    uint32_t *counts;    /* [workers][bins + 1]: the last bin takes keys outside the range */
+    uint32_t *firsts;    /* [workers][bins + 1], counted from `start`; null if not needed */
     int64_t *all_counts; /* [bins], as is the next */
     int64_t *all_firsts;
     atomic_bool missed;
@@ -60,7 +55,7 @@ static int64_t presence_allowance(int64_t count) {
 
 /* One array of the workers' tables, which may have `allowance` entries between them. */
 static int64_t tables_scratch(const Call *call, int64_t allowance) {
-    const int64_t tables = (int64_t)call->threads * COPIES;
+    const int64_t tables = call->threads;
     return tsf_scratch_size(min_i64(allowance, tables * MAX_BINS) + tables, sizeof(uint32_t));
 }
 
@@ -91,7 +86,7 @@ static void place_window(Counting *counting, KeyRange sample) {
 }
 
 /* False if the range is too wide. */
-static bool plan_tables(const Call *call, Counting *counting, bool lists, bool counts) {
+static bool plan_tables(const Call *call, Counting *counting, bool lists) {
     const Keys *keys = counting->keys;
     const KeyRange sample =
         keys->view->element.width == 1 ? (KeyRange){0, UINT8_MAX} : tsf_keys_sampled_range(keys);
@@ -112,25 +107,20 @@ static bool plan_tables(const Call *call, Counting *counting, bool lists, bool c
     const int64_t free_bins = min_i64(share / KEYS_PER_FREE_BIN, MAX_FREE_BINS);
     const int64_t allowed = min_i64(counters / counting->workers, widest);
     counting->bins = min_i64(max_i64(wanted, free_bins), allowed);
-    const bool copies_are_cheap = counting->bins * COPIES * KEYS_PER_COPIED_BIN <= share;
-    counting->copies = !counts ? 0 : seen <= MAX_COPIED_KEYS && copies_are_cheap ? COPIES : 1;
     place_window(counting, sample);
     return true;
 }
 
 /* Prefetches the next block's keys, at `upcoming`, while counting. */
-static void count_bins(const uint32_t *restrict bins, int count, uint32_t *counts,
-                       int64_t copy_step, KeyBlock upcoming) {
+static void count_bins(const uint32_t *restrict bins, int count, uint32_t *restrict counts,
+                       KeyBlock upcoming) {
     enum { STRIP = 8 };
-    uint32_t *copies[COPIES];
-    for (int copy = 0; copy < COPIES; copy++)
-        copies[copy] = counts + copy * copy_step;
     int64_t i = 0;
     for (; i + STRIP <= count; i += STRIP) {
         prefetch_past(upcoming.data + i * upcoming.width, (int64_t)BLOCK * upcoming.width);
 #pragma GCC unroll 8
         for (int j = 0; j < STRIP; j++)
-            copies[j % COPIES][bins[i + j]]++;
+            counts[bins[i + j]]++;
     }
     for (; i < count; i++)
         counts[bins[i]]++;
@@ -151,7 +141,6 @@ static void count_block(void *job, Step block) {
     if (counting->missed)
         return;
     const int64_t size = counting->bins + 1;
-    uint32_t *counts = counting->counts + block.worker * size * counting->copies;
     uint64_t buffer[BLOCK];
     uint32_t bins[BLOCK];
     const KeyBlock keys =
@@ -163,17 +152,14 @@ static void count_block(void *job, Step block) {
         if (firsts[size - 1] != UINT32_MAX)
             counting->missed = true;
     }
-    if (counting->copies == 0)
+    if (!counting->counted)
         return;
-    const int left = counting->copies > 1
-                         ? block.count
-                         : tsf_count_common_ids(counting->keys->kernels, bins, block.count,
-                                                (Column){(char *)counts, sizeof *counts});
-    count_bins(bins, left, counts, counting->copies > 1 ? size : 0, keys);
-    for (int copy = 1; copy <= counting->copies; copy++) {
-        if (counts[copy * size - 1] > 0)
-            counting->missed = true;
-    }
+    uint32_t *counts = counting->counts + block.worker * size;
+    const int left = tsf_count_common_ids(counting->keys->kernels, bins, block.count,
+                                          (Column){(char *)counts, sizeof *counts});
+    count_bins(bins, left, counts, keys);
+    if (counts[size - 1] > 0)
+        counting->missed = true;
 }
 
 /* Sums this round's tables into the first, and adds that to the totals of earlier rounds. */
@@ -185,7 +171,7 @@ static void merge_block(void *job, Step block) {
     uint32_t *counts = counting->counts;
     uint32_t *firsts = counting->firsts;
     int64_t *restrict all_counts = counting->all_counts;
-    for (int table = 1; table < counting->workers * counting->copies; table++) {
+    for (int table = 1; counting->counted && table < counting->workers; table++) {
         for (int64_t bin = block.begin; bin < end; bin++)
             counts[bin] += counts[table * size + bin];
     }
@@ -194,7 +180,7 @@ static void merge_block(void *job, Step block) {
             firsts[bin] = (uint32_t)min_i64(firsts[bin], firsts[worker * size + bin]);
     }
     for (int64_t bin = block.begin; firsts && bin < end; bin++) {
-        if (counting->copies == 0)
+        if (!counting->counted)
             counts[bin] = firsts[bin] != UINT32_MAX;
         if (start == 0 || all_counts[bin] == 0)
             counting->all_firsts[bin] = start + firsts[bin];
@@ -205,15 +191,14 @@ static void merge_block(void *job, Step block) {
 
 static void count_round(Call *call, Counting *counting) {
     const int64_t size = counting->workers * (counting->bins + 1);
-    const int64_t counters = size * counting->copies;
-    clear_array(call, counting->counts, counters, sizeof(uint32_t));
+    clear_array(call, counting->counts, counting->counted ? size : 0, sizeof(uint32_t));
     tsf_fill_column(call, (Column){(char *)counting->firsts, sizeof(uint32_t)}, 0, size,
                     (Fill){{UINT32_MAX, 0}});
     tsf_for_each(call, counting->workers, min_i64(counting->keys->count - counting->start, ROUND),
                  BLOCK, count_block, counting);
     if (!counting->missed)
-        tsf_for_each(call, tsf_workers(call, max_i64(counters, size) * 8, STREAM_GRAIN),
-                     counting->bins, BLOCK, merge_block, counting);
+        tsf_for_each(call, tsf_workers(call, size * 8, STREAM_GRAIN), counting->bins, BLOCK,
+                     merge_block, counting);
 }
 
 /* Lists the bins that are in use, with their first positions. */
@@ -242,12 +227,12 @@ static tsf_status list_groups(Call *call, const Counting *counting, const Bitmap
 static tsf_status group_keys(Call *call, Groups *groups) {
     const Keys *keys = &groups->request.keys;
     const bool lists = !needs_no_firsts(&groups->request);
-    Counting counting = {.keys = keys};
+    Counting counting = {.keys = keys, .counted = !lists || groups->request.wants_counts};
     if ((keys->count < MIN_KEYS && call->tuning->dedupe != DEDUPE_DIRECT) ||
-        !plan_tables(call, &counting, lists, !lists || groups->request.wants_counts))
+        !plan_tables(call, &counting, lists))
         return TSF_OK;
     const int64_t size = counting.workers * (counting.bins + 1);
-    TRY_TAKE(call, counting.counts, max_i64(counting.copies, 1) * size, sizeof(uint32_t));
+    TRY_TAKE(call, counting.counts, size, sizeof(uint32_t));
     TRY_TAKE(call, counting.all_counts, counting.bins, sizeof(int64_t));
     if (lists) {
         TRY_TAKE(call, counting.firsts, size, sizeof(uint32_t));

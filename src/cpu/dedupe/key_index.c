@@ -53,7 +53,8 @@ static void verify(const IndexView *view, const KeyBatch *batch, const uint64_t 
     const int64_t bytes = key_bytes(&view->index);
     const char *held = view->index.keys;
     uint16_t hits[BLOCK + POSITION_SLACK];
-    const int count = list_ids(view->kernels, ids, batch->count, true, hits);
+    const int count =
+        list_passing(view->kernels, ids, batch->count, (RangeTest){.span = INT64_MAX}, hits);
     for (int j = 0; j < count; j++) {
         if (j + POINTS_AHEAD < count)
             prefetch_row(held + ids[hits[j + POINTS_AHEAD]] * bytes, max_i64(bytes, 1));
@@ -66,7 +67,7 @@ static void verify(const IndexView *view, const KeyBatch *batch, const uint64_t 
 
 void tsf_index_find(const IndexView *view, KeyBatch *batch, uint64_t *hashes, int64_t *ids) {
     tsf_hash_batch(view, batch, hashes);
-    view->kernels->table->find(view->table, hashes, batch->count, ids);
+    view->kernels->table->find(view->kernels, view->table, hashes, batch->count, ids);
     for (int i = 0, count = batch->has_absent ? batch->count : 0; i < count; i++)
         ids[i] |= -(int64_t)batch->is_absent[i];
     if (!view->is_exact)

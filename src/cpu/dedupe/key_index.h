@@ -50,16 +50,6 @@ int64_t tsf_index_find_one(const IndexView *view, uint64_t hash, const char *key
 /* The same for a batch, whose hashes it gives too. It only reads the index. */
 void tsf_index_find(const IndexView *view, KeyBatch *batch, uint64_t *hashes, int64_t *ids);
 
-/* Lists the places of the ids that were found, or of the others, and returns how many. */
-static inline int list_ids(const Kernels *kernels, const int64_t *ids, int count, bool found,
-                           uint16_t *places) {
-    uint64_t bits[BLOCK_WORDS];
-    const RangeTest test = {.span = INT64_MAX, .negate = !found};
-    const int listed = kernels->test((const char *)ids, sizeof *ids, count, &test, bits);
-    kernels->positions(bits, (int)divide_up(count, 64), listed, places);
-    return listed;
-}
-
 /* Returns the key's id, which is `new_id` if the key is new. */
 int64_t tsf_index_add_one(const IndexView *view, uint64_t hash, const char *key, int64_t new_id);
 

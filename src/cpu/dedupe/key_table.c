@@ -109,7 +109,8 @@ static void search_batch(void *job, Step step) {
     Misses *misses = &insertion->misses[step.index];
     for (int i = 0; batch.has_absent && i < step.count; i++)
         ids[i] = batch.is_absent[i] ? 0 : ids[i];
-    misses->count = list_ids(search->view.kernels, ids, step.count, false, misses->places);
+    misses->count = list_passing(search->view.kernels, ids, step.count,
+                                 (RangeTest){.span = INT64_MAX, .negate = true}, misses->places);
     WITH_KEY_BYTES(bytes, copy_misses, &batch, hashes, misses, copies);
 }
 

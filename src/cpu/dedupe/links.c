@@ -5,38 +5,21 @@
  *   leaders   1 1 0 1 0     as a bitmap
  *   groups    0 1 0 2 1     the bits set before each link */
 #include "cpu/dedupe/groups.h"
-#include "cpu/prefetch.h"
-
-enum { STRIP = CACHE_LINE_BYTES / sizeof(uint64_t) };
+#include "cpu/select/emit.h"
 
 int64_t tsf_links_scratch(int64_t count) {
     return tsf_bitmap_scratch(count) + tsf_ranks_scratch(count);
 }
 
 /* No link points past its own key, so a link that is not before its key marks a leader. */
-TSF_INLINE void flag_leader(const uint64_t *firsts, const uint16_t *origins, int64_t start,
-                            int64_t i, char *flags) {
-    const int origin = origins[start + i];
-    flags[origin] = (char)(firsts[start + i] >= (uint64_t)(start + origin));
-}
-
-static void flag_leaders(const uint64_t *firsts, const uint16_t *origins, int64_t start, int length,
-                         char *restrict flags) {
-    int64_t i = 0;
-    for (; i + STRIP <= length; i += STRIP) {
-        prefetch_stream(firsts + start + i);
-#pragma GCC unroll 8
-        for (int j = 0; j < STRIP; j++)
-            flag_leader(firsts, origins, start, i + j, flags);
-    }
-    for (; i < length; i++)
-        flag_leader(firsts, origins, start, i, flags);
-}
-
 static void find_leaders(void *job, Step chunk) {
     const Links *links = job;
+    const uint64_t *firsts = links->firsts + chunk.begin;
+    const uint16_t *origins = links->origins + chunk.begin;
     char flags[CHUNK];
-    flag_leaders(links->firsts, links->origins, chunk.begin, chunk.count, flags);
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < chunk.count; i++)
+        flags[origins[i]] = (char)(firsts[i] >= (uint64_t)(chunk.begin + origins[i]));
     (void)links->leaders.kernels->test(flags, 1, chunk.count, &IS_NONZERO,
                                        links->leaders.words + chunk.begin / 64);
 }
@@ -65,22 +48,6 @@ static void emit_counts(const Links *links, const GroupSink *sink, Step chunk) {
     }
 }
 
-/* Prefetches the next block's links meanwhile. */
-TSF_INLINE void send_to_origins(int width, const Links *links, int64_t begin, int count,
-                                const char *restrict groups, char *restrict out) {
-    const uint16_t *origins = links->origins + begin;
-    const uint64_t *firsts = links->firsts + begin;
-    int64_t i = 0;
-    for (; i + STRIP <= count; i += STRIP) {
-        prefetch_past(firsts + i, BLOCK * sizeof *firsts);
-#pragma GCC unroll 8
-        for (int j = 0; j < STRIP; j++)
-            memcpy(out + (int64_t)origins[i + j] * width, groups + (i + j) * width, (size_t)width);
-    }
-    for (; i < count; i++)
-        memcpy(out + (int64_t)origins[i] * width, groups + i * width, (size_t)width);
-}
-
 static void emit_inverse(const Links *links, const GroupSink *sink, Step chunk) {
     const int64_t end = chunk.begin + chunk.count;
     const Column out = column_from(sink->inverse, chunk.begin);
@@ -92,7 +59,7 @@ static void emit_inverse(const Links *links, const GroupSink *sink, Step chunk) 
         links->leaders.kernels->ranks(links->leaders.ranks, (const char *)(links->firsts + begin),
                                       sizeof *links->firsts, count, sink->capacity, groups,
                                       out.width);
-        WITH_INDEX_WIDTH(out.width, send_to_origins, links, begin, count, groups, out.data);
+        tsf_store_at((Column){groups, out.width}, links->origins + begin, count, out);
     }
 }
 

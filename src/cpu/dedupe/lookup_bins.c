@@ -60,6 +60,14 @@ static bool fits_bins(const LookupProblem *problem, KeyRange range) {
            !(problem->keys.element.kind == KIND_TIME && range.high == UINT64_MAX);
 }
 
+/* Two keys mostly show that a range is too wide, which spares a small call the measuring. */
+static KeyRange range_of_two(const Keys *keys) {
+    uint64_t two[2];
+    tsf_keys_read(keys, 0, (int)min_i64(keys->count, 2), two);
+    const uint64_t last = two[keys->count > 1];
+    return key_range_union((KeyRange){two[0], two[0]}, (KeyRange){last, last});
+}
+
 tsf_status tsf_look_up_in_bins(Call *call, const LookupProblem *problem, bool *is_done) {
     View view;
     tsf_view_elements(&view, &problem->keys);
@@ -67,7 +75,8 @@ tsf_status tsf_look_up_in_bins(Call *call, const LookupProblem *problem, bool *i
     const Element element = view.element;
     if (is_float(element) || keys.count == 0 || keys.count > INT32_MAX)
         return TSF_OK;
-    if (keys.count > FEW_KEYS && !fits_bins(problem, tsf_keys_sampled_range(&keys)))
+    if (!fits_bins(problem,
+                   keys.count > FEW_KEYS ? tsf_keys_sampled_range(&keys) : range_of_two(&keys)))
         return TSF_OK;
     const KeyRange range = tsf_keys_range(call, &keys);
     if (!fits_bins(problem, range))

@@ -106,12 +106,15 @@ static bool find_runs(const Kernels *kernels, KeyBlock keys, int count, Runs *ru
     return true;
 }
 
-/* `ids` has room for FILL_STEP more than a block. */
-static void spread_over_runs(const Runs *runs, uint32_t *restrict ids) {
+/* `ids` has room for FILL_STEP more than a block. Prefetches the next block of `keys` and of `out`.
+ */
+static void spread_over_runs(const Runs *runs, KeyBlock keys, Column out, uint32_t *restrict ids) {
     uint32_t run_ids[BLOCK / LEAST_RUN];
     memcpy(run_ids, ids, sizeof run_ids);
     for (int run = 0; run < runs->count; run++) {
         for (int64_t i = runs->starts[run]; i < runs->starts[run + 1]; i += FILL_STEP) {
+            prefetch_lines(keys.data + (BLOCK + i) * keys.width, (int64_t)FILL_STEP * keys.width);
+            prefetch_lines(out.data + (BLOCK + i) * out.width, (int64_t)FILL_STEP * out.width);
             for (int j = 0; j < FILL_STEP; j++)
                 ids[i + j] = run_ids[run];
         }
@@ -154,7 +157,7 @@ static void add_block(SmallTable *table, const Keys *keys, int64_t begin, int co
         for (int run = 0; run < runs.count && counted; run++)
             counts[ids[run]] += runs.starts[run + 1] - runs.starts[run];
         if (out.data)
-            spread_over_runs(&runs, ids);
+            spread_over_runs(&runs, read, column_from(out, begin), ids);
     }
     if (out.data)
         WITH_WIDTH(out.width, store_ids, ids, count, read, column_from(out, begin).data);

@@ -49,11 +49,14 @@ TSF_INLINE void store_at(int width, Column from, const uint16_t *positions, int 
         store_bits(out + (int64_t)positions[i] * width, width, (uint64_t)column_get(from, i));
 }
 
+void tsf_store_at(Column indices, const uint16_t *positions, int count, Column out) {
+    WITH_INDEX_WIDTH(out.width, store_at, indices, positions, count, out.data);
+}
+
 void tsf_expand_block(const Bitmap *bitmap, int64_t block, Column compact, Column out) {
     BlockPositions positions;
     const int count = tsf_bitmap_positions(bitmap, block, positions);
-    compact.data += bitmap->before[block] * compact.width;
-    WITH_INDEX_WIDTH(out.width, store_at, compact, positions, count, out.data);
+    tsf_store_at(column_from(compact, bitmap->before[block]), positions, count, out);
 }
 
 typedef struct IndexExpansion {

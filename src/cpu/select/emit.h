@@ -11,6 +11,9 @@ void tsf_emit_block_values(const Bitmap *bitmap, int64_t block, int count, const
 /* Copies all the selected elements. */
 void tsf_emit_values(Call *call, const Bitmap *bitmap, const View *data, void *out);
 
+/* out[positions[i]] = indices[i] */
+void tsf_store_at(Column indices, const uint16_t *positions, int count, Column out);
+
 /* The reverse of selecting: writes the indices in `compact` to a block's selected positions in
  * `out`, which starts where the block does. */
 void tsf_expand_block(const Bitmap *bitmap, int64_t block, Column compact, Column out);

@@ -2,29 +2,17 @@
 
 #include "cpu/kernels/table/buckets.h"
 
-/* A bit for each of eight words. */
-static inline uint64_t equal_lanes(const void *words, int64_t value) {
-    const __m256i sought = _mm256_set1_epi64x(value);
-    const __m256i low = _mm256_cmpeq_epi64(sought, _mm256_loadu_si256(words));
-    const __m256i high = _mm256_cmpeq_epi64(sought, _mm256_loadu_si256((const __m256i *)words + 1));
-    const __m256i all =
-        _mm256_permute4x64_epi64(_mm256_packs_epi32(low, high), _MM_SHUFFLE(3, 1, 2, 0));
-    return (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(all));
-}
-
 /* The lanes past the hashes hold ids, whose matches the bit for STATE hides. */
 static inline int64_t avx2_slot(const Bucket *bucket, uint64_t hash) {
-    return __builtin_ctzll(equal_lanes(bucket, (int64_t)hash) | 1U << STATE);
+    const __m256i sought = _mm256_set1_epi64x((int64_t)hash);
+    const __m256i *halves = (const __m256i *)bucket;
+    const __m256i low = _mm256_cmpeq_epi64(sought, _mm256_loadu_si256(halves));
+    const __m256i high = _mm256_cmpeq_epi64(sought, _mm256_loadu_si256(halves + 1));
+    const __m256i all =
+        _mm256_permute4x64_epi64(_mm256_packs_epi32(low, high), _MM_SHUFFLE(3, 1, 2, 0));
+    return __builtin_ctzll((unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(all)) | 1U << STATE);
 }
 
-static inline uint64_t avx2_spills(const int64_t *ids) {
-    uint64_t bits = 0;
-    for (int i = 0; i < 64; i += 8)
-        bits |= equal_lanes(ids + i, SPILLED) << i;
-    return bits;
-}
-
-#define TIER_SPILLS avx2_spills
 #define TIER_SLOT avx2_slot
 #include "cpu/kernels/table/loops.h"
 

@@ -9,16 +9,6 @@ static inline int64_t avx512_slot(const Bucket *bucket, uint64_t hash) {
     return __builtin_ctzll(matches | 1U << STATE);
 }
 
-static inline uint64_t avx512_spills(const int64_t *ids) {
-    uint64_t bits = 0;
-    for (int i = 0; i < 64; i += 8)
-        bits |= (uint64_t)_mm512_cmpeq_epi64_mask(_mm512_set1_epi64(SPILLED),
-                                                  _mm512_loadu_si512(ids + i))
-                << i;
-    return bits;
-}
-
-#define TIER_SPILLS avx512_spills
 #define TIER_SLOT avx512_slot
 #include "cpu/kernels/table/loops.h"
 

@@ -45,15 +45,6 @@ static inline int64_t portable_slot(const Bucket *bucket, uint64_t hash) {
     return __builtin_ctz(matches);
 }
 
-/* A bit for each of 64 answers, set if it is SPILLED. */
-static inline uint64_t portable_spills(const int64_t *ids) {
-    uint64_t bits = 0;
-#pragma GCC unroll 8
-    for (int i = 63; i >= 0; i--)
-        bits = 2 * bits + (ids[i] == SPILLED);
-    return bits;
-}
-
 /* A hash's first bucket, which rises with the hash. The 32-bit product vectorises. */
 TSF_INLINE Bucket *home_bucket(HashTable table, uint64_t hash) {
     return table.buckets + (TSF_UNLIKELY(table.length > UINT32_MAX)

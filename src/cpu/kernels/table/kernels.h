@@ -12,7 +12,8 @@ typedef struct TableKernels {
     void (*hash)(KeyBlock keys, HashSeed seed, int count, uint64_t *out);
 
     /* Gives each hash its id, or a negative number. */
-    void (*find)(HashTable table, const uint64_t *hashes, int count, int64_t *ids);
+    void (*find)(const Kernels *kernels, HashTable table, const uint64_t *hashes, int count,
+                 int64_t *ids);
 
     /* Enters each new hash with its id, unless its search reaches `stop`. That is at most the
      * table's end, and before no hash's home. Moves those that reach it, and their ids, to the
@@ -29,6 +30,16 @@ typedef struct TableKernels {
     /* out[i] = (ids[i] >= 0) != invert */
     void (*mark_found)(const int64_t *ids, int count, bool invert, char *out);
 } TableKernels;
+
+/* Lists the places of up to a block of 8-byte words that pass, and returns how many. */
+static inline int list_passing(const Kernels *kernels, const void *words, int count, RangeTest test,
+                               uint16_t *places) {
+    uint64_t bits[BLOCK_WORDS];
+    const int listed = kernels->test(words, sizeof(uint64_t), count, &test, bits);
+    if (listed > 0)
+        kernels->positions(bits, (int)divide_up(count, 64), listed, places);
+    return listed;
+}
 
 extern const TableKernels tsf_table_scalar, tsf_table_avx2, tsf_table_avx512, tsf_table_neon;
 

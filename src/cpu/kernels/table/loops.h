@@ -1,5 +1,4 @@
-/* The table's kernels, written once. A tier first defines TIER_SLOT and TIER_SPILLS, which are like
- * portable_slot and portable_spills. */
+/* The table's kernels, written once. A tier first defines TIER_SLOT, like portable_slot. */
 #ifndef TSF_CPU_KERNELS_TABLE_LOOPS_H
 #define TSF_CPU_KERNELS_TABLE_LOOPS_H
 
@@ -50,33 +49,20 @@ TSF_INLINE void search_homes(bool is_far, const uint64_t *hashes, Bucket *const 
     }
 }
 
-/* Lists the searches that met a spilled bucket, and returns how many. */
-static inline int64_t list_open(const int64_t *ids, int64_t count, uint16_t *places) {
-    int64_t open = 0;
-    int64_t i = 0;
-    for (; i + 64 <= count; i += 64) {
-        for (uint64_t bits = TIER_SPILLS(ids + i); bits; bits &= bits - 1)
-            places[open++] = (uint16_t)(i + __builtin_ctzll(bits));
-    }
-    for (; i < count; i++) {
-        places[open] = (uint16_t)i;
-        open += ids[i] == SPILLED;
-    }
-    return open;
-}
-
-static inline void tier_find(HashTable table, const uint64_t *hashes, int count, int64_t *ids) {
+static inline void tier_find(const Kernels *kernels, HashTable table, const uint64_t *hashes,
+                             int count, int64_t *ids) {
     _Alignas(CACHE_LINE_BYTES) Bucket *homes[BLOCK + BUCKETS_AHEAD];
     const bool is_far = find_homes(table, hashes, count, homes);
     int64_t answers[BLOCK];
-    uint16_t places[BLOCK];
-    uint16_t again[BLOCK];
+    uint16_t places[BLOCK + POSITION_SLACK];
+    uint16_t again[BLOCK + POSITION_SLACK];
+    const RangeTest is_open = {.low = (uint64_t)SPILLED};
     if (is_far)
         search_homes(true, hashes, homes, count, ids);
     else
         search_homes(false, hashes, homes, count, ids);
     /* Each round takes every open search one bucket further. */
-    for (int64_t open = list_open(ids, count, places); open > 0;) {
+    for (int64_t open = list_passing(kernels, ids, count, is_open, places); open > 0;) {
         const int64_t waiting = open;
         for (int64_t j = 0; j < waiting && is_far; j++)
             __builtin_prefetch(homes[places[j]] + 1);
@@ -85,7 +71,7 @@ static inline void tier_find(HashTable table, const uint64_t *hashes, int count,
             homes[i] = next_bucket(table, homes[i]);
             ids[i] = answers[j] = homes[i]->ids[TIER_SLOT(homes[i], hashes[i])];
         }
-        open = list_open(answers, waiting, again);
+        open = list_passing(kernels, answers, (int)waiting, is_open, again);
         for (int64_t j = 0; j < open; j++)
             places[j] = places[again[j]];
     }

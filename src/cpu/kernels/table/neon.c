@@ -1,5 +1,4 @@
 #define TIER_SLOT portable_slot
-#define TIER_SPILLS portable_spills
 #include "cpu/kernels/table/loops.h"
 
 const TableKernels tsf_table_neon = TIER_KERNELS(portable_hashes, tier_hash);
