@@ -23,7 +23,7 @@
 /* What the extension takes from tensift/_bridge.py. Each is documented where it is defined. */
 /* clang-format off */
 #define BRIDGE_OBJECTS(ROW) \
-    ROW(NAMED_TUPLES) ROW(lookup_keys) ROW(shift_positions) ROW(widen) ROW(compared_bytes) \
+    ROW(NAMED_TUPLES) ROW(lookup_keys) ROW(shift_positions) ROW(widen) ROW(fit_sought) ROW(compared_bytes) \
     ROW(dimensions) ROW(dispatch) ROW(element_bytes) ROW(export) ROW(framework_of) \
     ROW(handoff_check) ROW(is_scalar) ROW(numpy_dtype) ROW(plain_scalar) ROW(recorder) \
     ROW(framework_class_of) ROW(refuse_type) ROW(type_name) ROW(count_ids) ROW(number_type)

@@ -5,6 +5,7 @@
 #include "invocation.h"
 
 extern const Function SELECT_FUNCTIONS[];
+extern const Function SORT_FUNCTIONS[];
 extern const Function DEDUPE_FUNCTIONS[];
 extern const Function SCATTER_FUNCTIONS[];
 extern const Function SEGMENT_FUNCTIONS[];

@@ -10,6 +10,7 @@
 #define ARRAY_PARAMETERS(ROW)                                                                      \
     ROW(BASE, base, DATA)                                                                          \
     ROW(X, x, DATA)                                                                                \
+    ROW(X1, x1, DATA)                                                                              \
     ROW(DATA, data, DATA)                                                                          \
     ROW(VALUES, values, DATA)                                                                      \
     ROW(A, a, DATA)                                                                                \
@@ -17,6 +18,7 @@
     ROW(UPDATES, updates, UPDATES)                                                                 \
     ROW(WEIGHTS, weights, UPDATES)                                                                 \
     ROW(KEYS, keys, KEYS)                                                                          \
+    ROW(X2, x2, KEYS)                                                                              \
     ROW(PAD, pad, PAD)                                                                             \
     ROW(IDS, ids, INDICES)                                                                         \
     ROW(INDICES, indices, INDICES)                                                                 \
@@ -33,6 +35,7 @@
     ROW(AXIS, axis, DIMENSION)                                                                     \
     ROW(BATCH_DIMS, batch_dims, DIMENSION)                                                         \
     ROW(CAPACITY, capacity, INTEGER)                                                               \
+    ROW(DESCENDING, descending, FLAG)                                                              \
     ROW(DETERMINISTIC, deterministic, FLAG)                                                        \
     ROW(DISTINCT, distinct, FLAG)                                                                  \
     ROW(DTYPE, dtype, DTYPE)                                                                       \
@@ -68,6 +71,7 @@
     ROW(MODE, mode, "ne", "eq", "lt", "le", "gt", "ge")                                            \
     ROW(ORDER, order, "sorted", "first", "consecutive")                                            \
     ROW(OUT_OF_RANGE, out_of_range, "error", "skip")                                               \
+    ROW(SIDE, side, "left", "right")                                                               \
     ROW(REDUCE, reduce, "", "add", "mul", "min", "max", "mean")
 
 /* Other names for a choice. */

@@ -1,4 +1,4 @@
-"""Select, top k, dedupe, key tables, scatter, gather and segments, the same on CPU and GPU.
+"""Select, sort, dedupe, key tables, scatter, gather and segments, the same on CPU and GPU.
 
 The functions take NumPy, PyTorch, CuPy and JAX arrays, and anything else with DLPack or the buffer
 protocol, without a copy. Results have the kind and device of `base`, or else of the data argument.
@@ -6,6 +6,7 @@ protocol, without a copy. Results have the kind and device of `base`, or else of
 
 from tensift import _bridge, _core
 from tensift._core import (
+    argsort,
     argwhere,
     compress,
     cond_take,
@@ -21,8 +22,10 @@ from tensift._core import (
     scatter,
     scatter_elements,
     scatter_nd,
+    searchsorted,
     segment_reduce,
     set_size,
+    sort,
     take,
     take_along_axis,
     top_k,
@@ -44,6 +47,7 @@ _core.connect(_bridge)
 
 __all__ = [
     "KeyTable",
+    "argsort",
     "argwhere",
     "compress",
     "cond_take",
@@ -62,10 +66,12 @@ __all__ = [
     "scatter",
     "scatter_elements",
     "scatter_nd",
+    "searchsorted",
     "segment_reduce",
     "set_num_threads",
     "set_size",
     "show_config",
+    "sort",
     "take",
     "take_along_axis",
     "top_k",

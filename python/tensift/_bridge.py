@@ -17,6 +17,7 @@ from tensift._frameworks.scalars import (
     is_scalar,
     plain_scalar,
 )
+from tensift._frameworks.sought import fit_sought
 from tensift._inputs import calls
 from tensift._inputs.columns import library_of
 from tensift._inputs.inference import refuse_type

@@ -313,3 +313,20 @@ def top_k(
     mode: Literal["largest", "smallest"] = "largest",
     index_dtype: _IndexType = None,
 ) -> TopKResult: ...
+def sort(x: _ArrayLike, /, *, axis: SupportsIndex = -1, descending: bool = False) -> Array: ...
+def argsort(
+    x: _ArrayLike,
+    /,
+    *,
+    axis: SupportsIndex = -1,
+    descending: bool = False,
+    index_dtype: _IndexType = None,
+) -> Array: ...
+def searchsorted(
+    x1: _ArrayLike,
+    x2: _ArrayLike,
+    /,
+    *,
+    side: Literal["left", "right"] = "left",
+    index_dtype: _IndexType = None,
+) -> Array: ...

@@ -7,6 +7,7 @@ import move_calls
 import numpy as np
 from draws import INTEGERS, NUMBERS, STRINGS, TIMES
 from reference.elements import numbers
+from reference.sorts import sort as in_order
 
 
 def nonzero(d):
@@ -146,6 +147,31 @@ def isin(d):
     return lookup(d, False), d.options(invert=lambda: True)
 
 
+def sortable_types(d):
+    return NUMBERS + TIMES if d.in_numpy else NUMBERS
+
+
+def sort(d):
+    x = d.array(d.shape(1), sortable_types(d))
+    return [x], d.options(axis=lambda: d.axis(x.ndim), descending=lambda: True)
+
+
+def argsort(d):
+    arguments, options = sort(d)
+    return arguments, options | d.index_options()
+
+
+def searchsorted(d):
+    x1 = d.array((math.prod(d.shape(1)),), sortable_types(d))
+    x2 = d.array(d.shape(), [x1.dtype])
+    if x1.size and d.pick(True, False):
+        x2 = np.asarray(x1[d.rng.integers(0, x1.size, x2.shape)])
+    if x1.dtype in NUMBERS and d.pick(False, True):
+        x2 = np.asarray(in_another_type(d, x2))
+    options = d.options(side=lambda: d.pick("right", "left")) | d.index_options()
+    return [d.view(in_order(x1)), d.view(x2)], options
+
+
 MAKERS = {
     "nonzero": nonzero,
     "argwhere": nonzero,
@@ -163,4 +189,7 @@ MAKERS = {
     "set_size": set_size,
     "index_of": index_of,
     "isin": isin,
+    "sort": sort,
+    "argsort": argsort,
+    "searchsorted": searchsorted,
 } | move_calls.MAKERS

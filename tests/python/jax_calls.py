@@ -18,7 +18,7 @@ class Call(NamedTuple):
     def __call__(self, arrays):
         """Its results as a tuple, on these arrays in place of its own."""
         arguments = self.arrays | arrays | self.options
-        unnamed = [arguments.pop(name) for name in ("x", "k") if self.function == "top_k"]
+        unnamed = [arguments.pop(name) for name in ("x", "x1", "x2") if name in arguments]
         results = getattr(tensift, self.function)(*unnamed, **arguments)
         return tuple(results) if isinstance(results, tuple) else (results,)
 
@@ -53,6 +53,9 @@ def calls(seed):
     add("compress", condition=mask(4), x=floats(3, 4, 2), axis=1, size=3, fill=7)
     add("compress", condition=mask(5), x=floats(3, 2), size=4)
     add("masked_select", x=floats(3, 1), mask=mask(4), size=9)
+    add("sort", x=floats(5, 3), axis=0, descending=True)
+    add("argsort", x=integers(0, 3, 2, 6))
+    add("searchsorted", x1=np.sort(integers(-2, 3, 6)), x2=integers(-3, 4, 2, 3), side="right")
     add("top_k", x=floats(5, 3), k=2, axis=0, mode="smallest")
     add("unique", x=integers(0, 4, 9), return_index=True, return_inverse=True, size=3)
     add("unique", x=floats(2, 5), where=mask(5), axis=1, order="first", return_counts=True, size=4)

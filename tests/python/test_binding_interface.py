@@ -52,6 +52,9 @@ SIGNATURES = {
     "segment_reduce": "data, ids=None, num_segments=None, *, offsets=None, indices=None, "
     "weights=None, reduce='add', fill=None, return_positions=False, out_of_range='error', "
     "deterministic=True, sparse_grad=False, out=None, dtype=None",
+    "sort": "x, /, *, axis=-1, descending=False",
+    "argsort": "x, /, *, axis=-1, descending=False, index_dtype=None",
+    "searchsorted": "x1, x2, /, *, side='left', index_dtype=None",
     "top_k": "x, /, k, *, axis=-1, mode='largest', index_dtype=None",
 }
 
@@ -59,6 +62,8 @@ X = np.array([3.0, np.nan, 0.0, 3.0, np.nan])
 AT = np.array([1, 0, 1, 4, 2])
 REQUIRED = {
     "x": X,
+    "x1": np.sort(X),
+    "x2": X,
     "data": X,
     "base": X,
     "values": X,

@@ -19,6 +19,7 @@ import tensift
 THREADED_COUNTS = dict.fromkeys(reference.select.__all__, 2_500_000)
 THREADED_COUNTS |= dict.fromkeys(reference.dedupe.__all__, 200_000)
 THREADED_COUNTS |= dict.fromkeys(reference.move.__all__ + reference.segment.__all__, 400_000)
+THREADED_COUNTS |= dict.fromkeys(reference.sorts.__all__, 200_000) | {"top_k": 400_000}
 # How many cases a function gets, by the number of its options.
 WEIGHTS = {"unique": 4, "cond_take": 3, "scatter_nd": 3, "scatter": 2, "scatter_elements": 2}
 WEIGHTS |= {"segment_reduce": 2, "take": 0.4, "take_along_axis": 0.6, "group_by": 0.4}

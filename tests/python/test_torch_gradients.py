@@ -244,6 +244,11 @@ def test_top_k_goes_to_the_elements_that_it_chose():
     assert gradients(tensift.top_k(x, 3).values, x) == [[3, 1, 0, 0, 2]]
 
 
+def test_sort_goes_to_where_each_element_was():
+    x = leaf([5, nan, 1, 5])
+    assert gradients(tensift.sort(x), x) == [[2, 4, 1, 3]]
+
+
 def test_out_is_refused_while_a_gradient_is_recorded():
     x, out = leaf([1, 2]), torch.zeros(1, dtype=torch.float64)
     for data, target in ((x, out), (x.detach(), leaf([0]) * 1)):

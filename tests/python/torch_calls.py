@@ -53,6 +53,9 @@ CALLS |= {
     "take": lambda x: ts.take(x, [[-1, 4], [4, 12]], fill=x[0, 0], **SKIP),
     "take_along_axis": lambda x: ts.take_along_axis(x[None], MASK[:2, None, :2] - 1),
     "top_k": lambda x: ts.top_k(x, 2, axis=0, mode="smallest"),
+    "sort": lambda x: ts.sort(x, axis=0, descending=True),
+    "argsort": lambda x: ts.argsort(x),
+    "searchsorted": lambda x: ts.searchsorted(ts.sort(x[0]), x, side="right"),
     "group_by": lambda x: ts.group_by((x[:, 0] > 0).long(), x.shape[1]),
     "segment_reduce": lambda x: ts.segment_reduce(
         x, offsets=[1, 3, 3, 4], indices=[0, 2, 2, 1], weights=x[:, 0], reduce="mean"
@@ -65,6 +68,7 @@ CALLS |= {
 # The calls that would not wait for a GPU, were their lists tensors.
 NEVER_WAIT = {f"{name} size" for name in SIZED} | {
     *("count_nonzero", "count_nonzero axis", "unique_with_pad", "index_of", "isin", "top_k"),
+    *("sort", "argsort", "searchsorted"),
     *("gather", "scatter", "segment_reduce ids"),
 }
 
@@ -76,7 +80,9 @@ def sample(seed=0, requires_grad=True):
 
 def by_name(name, given):
     """Call a function with all its arguments named, even those that it takes only by position."""
-    leading = ("x", "k") if name == "top_k" else ()
+    leading = {"searchsorted": ["x1", "x2"]}.get(
+        name, ["x"] * (name in ("top_k", "sort", "argsort"))
+    )
     named = {key: value for key, value in given.items() if key not in leading}
     return getattr(ts, name)(*map(given.get, leading), **named)
 

@@ -3,10 +3,10 @@
 Each family has a file here, named like its file in the extension. record.py explains the fields.
 """
 
-from tensift._operators import dedupe, scatter, segment, select
+from tensift._operators import dedupe, scatter, segment, select, sort
 
 OPERATORS = {
     operator.name: operator
-    for family in (select, dedupe, scatter, segment)
+    for family in (select, sort, dedupe, scatter, segment)
     for operator in family.OPERATORS
 }

@@ -91,7 +91,7 @@ def _of_list(name: str, value: Any, data: Array, use: int) -> Array:
             stacked = torch.stack([torch.full((), item, device=data.device) for item in items.flat])
             return stacked.view(items.shape)
         value = _fixed(items.tolist())
-    wanted = type_name(data.dtype) if KINDS[name] in ("UPDATES", "PAD") else None
+    wanted = type_name(data.dtype) if KINDS[name] in ("UPDATES", "KEYS", "PAD") else None
     array = from_list(value, name, KINDS[name], use, TorchFramework(data), wanted)
     return _tensor(name, array, data).to(data.device)
 

@@ -116,8 +116,12 @@ def masked_select(b: Batch) -> list[Array] | None:
     return b.run("cond_take", data=x, mask=b.broadcast("mask", shape), batch_dims=1)[::2]
 
 
-def top_k(b: Batch) -> list[Array]:
+def along_axis(b: Batch) -> list[Array]:
     return b.run(axis=b.axis("x"))
+
+
+def searchsorted(b: Batch) -> list[Array] | None:
+    return None if "x1" in b.names else b.run()
 
 
 def unique_with_pad(b: Batch) -> list[Array] | None:
@@ -244,10 +248,11 @@ def gather_dot(b: Batch) -> list[Array] | None:
 # An operator with no rule is run item by item.
 RULES: dict[str, Callable[[Batch], list[Array] | None]] = {
     **dict.fromkeys(["nonzero", "argwhere"], nonzero),
+    **dict.fromkeys(["top_k", "sort", "argsort"], along_axis),
     **dict.fromkeys(["index_of", "isin"], lookup),
     **dict.fromkeys(["gather", "gather_nd", "gather_elements"], gather),
     **dict.fromkeys(["scatter", "scatter_nd", "scatter_elements"], scatter),
-    **{rule.__name__: rule for rule in (count_nonzero, cond_take, compress, masked_select, top_k)},
-    **{rule.__name__: rule for rule in (unique_with_pad, take, take_along_axis)},
+    **{rule.__name__: rule for rule in (count_nonzero, cond_take, compress, masked_select)},
+    **{rule.__name__: rule for rule in (searchsorted, unique_with_pad, take, take_along_axis)},
     **{rule.__name__: rule for rule in (segment_reduce, gather_dot)},
 }

@@ -7,3 +7,4 @@ from .dedupe import *  # noqa: F403
 from .move import *  # noqa: F403
 from .segment import *  # noqa: F403
 from .select import *  # noqa: F403
+from .sorts import *  # noqa: F403

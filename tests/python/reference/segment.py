@@ -7,7 +7,7 @@ import numpy as np
 from .elements import as_indices, element, is_float, mended, numbers, ranks, with_plain_bools
 from .move import checked, combine, places_in, sum_long_cells, winners
 
-__all__ = ["group_by", "segment_reduce", "top_k"]
+__all__ = ["group_by", "segment_reduce"]
 
 
 def group_by(ids, num_groups, *, out_of_range="error", index_dtype=None):
@@ -81,13 +81,3 @@ def segment_reduce(
     touched, chosen = winners(cells, terms.ravel(), reduce)
     positions[touched] = np.repeat(kept, columns)[chosen]
     return result.reshape(shape), positions.reshape(shape)
-
-
-def top_k(x, /, k, *, axis=-1, mode="largest", index_dtype=None):
-    if k > x.shape[axis]:
-        raise ValueError("k is too large")
-    places = ranks(x) * (-1 if mode == "largest" else 1)
-    if is_float(x.dtype):
-        places[np.isnan(numbers(x))] = x.size
-    best = np.argsort(places, axis, kind="stable").take(np.arange(k), axis)
-    return np.take_along_axis(x, best, axis), as_indices(best, index_dtype)

@@ -1,0 +1,54 @@
+"""sort, argsort and searchsorted on input as people hold it. test_generated.py has the rest."""
+
+from math import inf, nan
+
+import numpy as np
+import pytest
+
+import tensift
+
+SIDES = ["left", "right"]
+
+
+def test_lists_sort_stably_with_nans_last():
+    x = [2.0, nan, 0.0, -inf, -0.0, 2.0]
+    assert tensift.argsort(x).tolist() == [3, 2, 4, 0, 5, 1]
+    assert tensift.argsort(x, descending=True).tolist() == [0, 5, 2, 4, 3, 1]
+    assert str(tensift.sort(x, descending=True).tolist()) == "[2.0, 2.0, 0.0, -0.0, -inf, nan]"
+
+
+def test_times_keep_their_unit():
+    days = np.array(["2020-03-01", "NaT", "1960-01-01"], "M8[D]")
+    found = tensift.sort(days, descending=True)
+    assert found.astype(str).tolist() == ["2020-03-01", "1960-01-01", "NaT"]
+
+
+def test_a_number_is_sought_exactly():
+    assert tensift.searchsorted(np.uint8([0, 3, 255]), [-1, 2.5, 255, 300]).tolist() == [0, 1, 2, 3]
+    assert tensift.searchsorted([1, 2, 2], 2, side="right").shape == ()
+    assert tensift.searchsorted(np.float64([2**53]), np.int64([2**53 + 1])).tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: tensift.sort(np.array(["a"])), TypeError, "sort: x has type <U1"),
+        (lambda: tensift.argsort([1j]), TypeError, "argsort: x has type complex128"),
+        (lambda: tensift.argsort([1], axis=1), ValueError, "argsort: axis is 1"),
+        (lambda: tensift.sort([1], axis=None), TypeError, "sort: axis"),
+        (lambda: tensift.searchsorted([[1]], 1), ValueError, "searchsorted: x1 .* 1-D"),
+        (
+            lambda: tensift.searchsorted([1], 1, side="up"),
+            ValueError,
+            "searchsorted: side .*'left'",
+        ),
+        (
+            lambda: tensift.searchsorted(np.zeros(1, "M8[D]"), np.zeros(1, "m8[D]")),
+            TypeError,
+            r"searchsorted: x2 has type timedelta64\[D\], but x1 has type datetime64\[D\]",
+        ),
+    ],
+)
+def test_refusals(call, error, message):
+    with pytest.raises(error, match=f"^{message}"):
+        call()
