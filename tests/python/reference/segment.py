@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .elements import as_indices, element, is_float, mended, numbers, ranks, with_plain_bools
+from .elements import as_indices, element, mended, numbers, with_plain_bools
 from .move import checked, combine, places_in, sum_long_cells, winners
 
 __all__ = ["group_by", "segment_reduce"]
