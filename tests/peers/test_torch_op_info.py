@@ -57,12 +57,6 @@ def results_of(op, sample):
 
 
 def assert_alike(op, sample, actual, expected):
-    if op.name == "topk" and not torch.equal(actual[1], expected[1]):
-        # Of tied values, either may be chosen, and the gradient follows the choice.
-        dim = sample.args[1] if len(sample.args) > 1 else -1
-        assert torch.equal(sample.input.gather(dim, actual[1]), expected[0])
-        assert actual[1].sort(dim).values.diff(dim=dim).all()
-        actual, expected = actual[:1], expected[:1]
     for ours, theirs in zip(actual, expected, strict=True):
         assert (ours.dtype, ours._version) == (theirs.dtype, theirs._version)
         if ours.is_sparse or not torch.equal(ours, theirs) or ours.stride() != theirs.stride():

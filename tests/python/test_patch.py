@@ -1,9 +1,12 @@
 """Patching and unpatching, and `python -m tensift`."""
 
+import itertools
+import signal
 import subprocess
 import sys
 import threading
 import warnings
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,6 +14,7 @@ import torch
 
 import tensift
 from tensift import _patch
+from tensift._patch import gate, numpy_hooks, torch_hooks
 
 LARGE = np.arange(2**18) % 1000
 
@@ -75,18 +79,35 @@ def test_one_unpatch_undoes_any_number_of_patches():
     assert is_patched() == (False, False)
 
 
+def test_excluded_functions_are_left_alone():
+    with tensift.patch(exclude=["unique", "add.at"]) as calls:
+        np.unique(LARGE), np.nonzero(LARGE), torch.from_numpy(LARGE).unique()
+        assert (calls.taken, calls.left) == ({"nonzero": 1}, {}) and "at" not in vars(np.add)
+        with tensift.patch(exclude="nonzero"):
+            np.unique(LARGE), torch.from_numpy(LARGE).nonzero()
+        np.unique(LARGE)
+    assert (calls.taken, calls.left) == ({"nonzero": 1, "unique": 1}, {})
+
+
+def test_every_function_can_be_excluded():
+    routes = *numpy_hooks.FUNCTION_ROUTES, *numpy_hooks.AT_ROUTES, *torch_hooks._ROUTES.values()
+    assert _patch._NAMES.split() == sorted({route.name for route in routes})
+
+
 @pytest.mark.parametrize(
-    ("libraries", "min_size", "error"),
+    ("libraries", "options", "error"),
     [
-        (["jax"], None, ValueError),
-        ([np], 0, ValueError),
-        ([], -1, ValueError),
-        ([], 0.5, TypeError),
+        (["jax"], {}, ValueError),
+        ([np], {}, ValueError),
+        ([], {"min_size": -1}, ValueError),
+        ([], {"min_size": 0.5}, TypeError),
+        ([], {"exclude": ["top_k"]}, ValueError),
+        ([], {"exclude": np.unique}, TypeError),
     ],
 )
-def test_bad_arguments(libraries, min_size, error):
+def test_bad_arguments(libraries, options, error):
     with pytest.raises(error, match="patch: "):
-        tensift.patch(*libraries, min_size=min_size)
+        tensift.patch(*libraries, **options)
     assert is_patched() == (False, False)
 
 
@@ -128,6 +149,127 @@ def test_patching_while_other_threads_call(length):
     for thread in callers:
         thread.join()
     assert set(results) == {(1000, 1000)} and is_patched() == (False, False)
+
+
+def raise_in_handler():
+    def handler(*_):
+        raise RuntimeError("DataLoader worker: killed")
+
+    signal.signal(signal.SIGUSR1, handler)
+    signal.raise_signal(signal.SIGUSR1)
+
+
+WRITES = {
+    "add.at": lambda x: np.add.at(x, np.arange(4), np.ones((4, 2))),
+    "index_add_": lambda x: torch.from_numpy(x).index_add_(0, INDEX, ONES),
+    "index_put_": lambda x: torch.from_numpy(x).index_put_((INDEX,), ONES, True),
+    "unique": lambda x: np.unique(x),
+}
+INDEX, ONES = torch.arange(4), torch.ones(4, 2, dtype=torch.float64)
+
+
+@pytest.mark.parametrize("name", WRITES)
+def test_a_signals_exception_propagates_from_every_step(name):
+    """The signal comes at the first call or return within the patch, then the second, and so on."""
+
+    def interrupt(frame, event, _):
+        nonlocal steps
+        is_ours = frame.f_globals["__name__"].startswith("tensift._patch")
+        # Python closes a generator without running handlers, but does call this function.
+        if is_ours and frame.f_code.co_name != "<genexpr>" and (steps := steps - 1) == -1:
+            raise_in_handler()
+
+    before, outcomes = signal.getsignal(signal.SIGUSR1), set()
+    with tensift.patch(min_size=0) as calls:
+        for steps in itertools.count():
+            x, raised = np.zeros((4, 2)), False
+            sys.setprofile(interrupt)
+            try:
+                WRITES[name](x)
+            except RuntimeError as error:
+                raised = "killed" in str(error)
+            finally:
+                sys.setprofile(None)
+            if steps >= 0:
+                break
+            assert raised
+            outcomes |= set(x.flat)
+    signal.signal(signal.SIGUSR1, before)
+    assert calls.taken and not calls.left
+    assert outcomes == ({0} if name == "unique" else {0, 1})
+
+
+@pytest.mark.parametrize("has_written", [False, True])
+def test_an_exception_with_no_frame_of_its_own_propagates(has_written):
+    """One that another thread sends has no message. One from a handler written in C may have."""
+    raised = ValueError("no: such") if has_written else RuntimeError()
+    scope = {"__name__": "tensift._patch.route", "raised": raised}
+    exec("def interrupted(): raise raised", scope)
+    run = (
+        partial(gate.Write, "scatter", scope["interrupted"])
+        if has_written
+        else scope["interrupted"]
+    )
+    patched = gate.gate(gate.Route("any", run, lambda *_: 0), gate.Settings(), pytest.fail)
+    with pytest.raises(type(raised)):
+        patched()
+
+
+REPEATED = """
+import os, signal, threading, tracemalloc, tensift, torch
+def toggle(times):
+    for size in range(times):
+        with tensift.patch(min_size=size):
+            pass
+toggle(20)
+tracemalloc.start()
+toggle(10)
+before = tracemalloc.get_traced_memory()[0]
+toggle(20)
+print(tracemalloc.get_traced_memory()[0] - before)
+tracemalloc.stop()
+
+threading.Thread(target=toggle, args=[10**9], daemon=True).start()
+for _ in range(10):
+    if not os.fork():
+        signal.alarm(30)
+        tensift.unpatch()
+        with tensift.patch(min_size=0) as calls:
+            torch.ones(3).nonzero()
+        os._exit(calls.taken["nonzero"] != 1)
+    assert os.wait()[1] == 0
+os._exit(0)
+"""
+
+
+def test_patching_again_and_again_leaks_nothing_and_survives_forks():
+    ran = python("-u", "-c", REPEATED)
+    assert ran.returncode == 0, ran.stderr
+    assert int(ran.stdout) < 20_000
+
+
+def test_a_module_with_options(tmp_path):
+    (tmp_path / "tool").mkdir()
+    (tmp_path / "tool" / "__main__.py").write_text(
+        "import sys, numpy as np, tensift\n"
+        "np.unique(np.arange(2**18)), np.nonzero(np.arange(2**18))\n"
+        "print(__name__, __spec__.name, sys.argv, sys.path[0], sorted(globals()))\n"
+        "print(tensift._patch._libraries['torch'].is_imported, tensift._patch._requests[-1:] and\n"
+        "      tensift._patch._requests[-1].options.any_ties, file=sys.stderr)"
+    )
+    program = "-m", "tool", "-m", "--exclude", "-h"
+    options = "--patch", "torch", "--exclude", "unique", "--exclude=topk", "--any-ties"
+    ran = python("-m", "tensift", *options, *program, cwd=tmp_path)
+    assert ran.stdout == python(*program, cwd=tmp_path).stdout != ""
+    assert ran.stderr.startswith("False True\ntensift took 1 of 1 calls\n  nonzero")
+    for words, message in [
+        (["--exclude", "top_k", "-m", "tool"], "cannot exclude 'top_k'"),
+        (["--patch", "jax", "-m", "tool"], "not 'jax'"),
+        (["--any-ties"], "is required"),
+        (["-m", "absent"], "No module named absent"),
+    ]:
+        failed = python("-m", "tensift", *words, cwd=tmp_path)
+        assert failed.returncode and message in failed.stderr
 
 
 SCRIPT = """

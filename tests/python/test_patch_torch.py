@@ -106,9 +106,10 @@ def draw_index_put(random):
         shape = ()
     indices = [None if isinstance(part, slice) else part for part in subscript]
     values, accumulate = draw_like(random, x, shape), pick(random, True, False)
-    if not accumulate:  # otherwise the layouts decide the winner among duplicates
-        indices = [part if part is None else part.contiguous() for part in indices]
-        values = values.contiguous()
+    if values.dtype in (torch.float32, torch.float64, torch.int64):  # so that each winner shows
+        values = values.copy_(torch.arange(values.numel()).view(values.shape))
+    if values.dim() > 1 and random.integers(4) == 0:
+        values = values.narrow(int(random.integers(values.dim())), 0, min(*values.shape, 1))
     return torch.ops.aten.index_put_, x, indices, values, accumulate
 
 
@@ -178,10 +179,11 @@ def draw_isin(random):
 
 
 def draw_topk(random):
-    """Ties may go either way, so the values differ, and there is one NaN at most."""
+    """With no ties, with a few, or with many."""
     shape = draw_shape(random)
     values = torch.tensor(random.permutation(np.prod(shape, dtype=int)) - 3.0).reshape(shape)
-    x = laid_out(random, values.to(pick(random, torch.float32, torch.float64, torch.int32)))
+    values = pick(random, values, values // 2, values // 2, values % 5)
+    x = laid_out(random, values.to(pick(random, torch.float32, torch.bfloat16, torch.int32)))
     if x.is_floating_point() and random.integers(3) == 0:
         x[x == 1] = torch.nan
     dim, length = draw_dim(random, x)
@@ -261,6 +263,60 @@ def one_thread():
 def test_generated_calls(name, pytestconfig):
     count = int(200 * pytestconfig.getoption("effort"))
     assert compare(drawn(DRAWS[name], count), may_refuse=False).taken[name] > count / 20
+
+
+@pytest.mark.parametrize(("shape", "dim"), [((2048, 64), 1), ((64, 32, 16), 0), ((2**16,), 0)])
+@pytest.mark.parametrize("largest", [True, False])
+def test_ties_in_topk_and_their_gradient_are_pytorchs(shape, dim, largest):
+    def ranked(x):
+        values, indices = x.requires_grad_().topk(8, dim, largest)
+        weights = torch.arange(values.numel()).view(values.shape).float()
+        return values, indices, *torch.autograd.grad(values, x, weights)
+
+    x = torch.randn(shape, generator=torch.Generator().manual_seed(0)).bfloat16().float()
+    x = x.clamp(-3, 3)
+    expected = ranked(x.clone())
+    with tensift.patch() as calls:
+        assert all(map(torch.equal, ranked(x.clone()), expected))
+    assert calls.taken["topk"] == (len(shape) > 1)
+    with tensift.patch(any_ties=True) as calls:
+        values, indices, _ = ranked(x.clone())
+    assert calls.taken["topk"] and torch.equal(values, expected[0])
+    assert torch.equal(x.gather(dim, indices), values) and not torch.equal(indices, expected[1])
+
+
+def test_the_winner_among_duplicate_writes_is_pytorchs():
+    def write():
+        index, values = torch.tensor([[0, 1], [1, 2]]).T, torch.tensor([[1, 2], [3, 4]]).T
+        return torch.zeros(3, dtype=torch.int64).index_put_((index,), values).tolist()
+
+    assert compare([lambda: (write,)]).left["index_put"] and write() == [1, 3, 4]
+    with tensift.patch(min_size=0, any_ties=True):
+        assert write() == [1, 2, 4]
+
+
+@pytest.mark.parametrize("autocast_type", [torch.float16, torch.bfloat16])
+def test_autocast_raises_what_it_would(autocast_type):
+    def under_autocast(function, x):
+        with torch.autocast("cpu", autocast_type):
+            return function(x)
+
+    functions = [
+        lambda x: torch.isin(x, x),
+        lambda x: x.view(-1, 2).unique(dim=0),
+        lambda x: x.view(-1, 2).unique_consecutive(dim=0),
+    ]
+    tensors = [torch.arange(200).to(dtype) for dtype in (torch.float16, torch.bfloat16)]
+    makes = [lambda f=f, x=x: (under_autocast, f, x) for f in functions for x in tensors]
+    assert compare(makes).taken["isin"] == 1
+
+
+@pytest.mark.skipif(not hasattr(torch.Tensor, "has_names"), reason="no named tensors")
+@pytest.mark.filterwarnings("ignore:Named tensors")
+def test_named_tensors_work_once_masked_select_is_excluded():
+    x = torch.arange(4.0).refine_names("N")
+    with tensift.patch(exclude=["masked_select"]):
+        assert x.masked_select(x > 1).tolist() == [2, 3]
 
 
 def layer(x, index):
@@ -471,7 +527,7 @@ def test_each_condition_of_speed_lets_some_call_through():
             functional.embedding(index, x),
             functional.embedding_bag(index.view(-1, 8), x.double()),
             rows[index > 3],
-            rows.detach().topk(2).values,
+            (rows.detach() * torch.arange(width)).topk(2).values,
         ]
         total = sum(result.sum() for result in results)
         runs = rows[:512].detach().unique_consecutive(dim=0)

@@ -3,15 +3,26 @@
 import contextlib
 import importlib
 import operator
+import os
 import threading
 import warnings
 import weakref
 from collections import Counter
+from collections.abc import Iterable
 from types import CodeType
 from typing import NamedTuple, Self
 
 from tensift._patch import gate
 from tensift._patch.imports import ImportWatcher
+
+DEFAULT_LIBRARIES = ("numpy", "torch")
+# The routes' names, which must be known before PyTorch is imported.
+_NAMES = (
+    "add.at argwhere compress embedding_backward embedding_bag embedding_bag_backward flatnonzero "
+    "gather index index_add index_put index_select isin masked_select maximum.at minimum.at "
+    "nonzero scatter scatter_add scatter_reduce take topk unique unique_all unique_consecutive "
+    "unique_counts unique_inverse unique_values"
+)
 
 
 class Patch:
@@ -33,7 +44,7 @@ class Patch:
 
 class _Request(NamedTuple):
     libraries: frozenset[str]
-    min_size: int | None
+    options: gate.Options
     owner: weakref.ref[Patch]
 
 
@@ -44,15 +55,15 @@ class _Library(gate.Settings):
 
 
 def _apply() -> None:
-    """All the requests for a library count its calls, and the newest sets the size."""
+    """All the requests for a library count its calls, and the newest sets the options."""
     for name, library in _libraries.items():
         requests = [request for request in _requests if name in request.libraries]
         library.counters = [(made.taken, made.left) for each in requests if (made := each.owner())]
-        if library.undo and not (requests and requests[-1].min_size == library.min_size):
+        if library.undo and not (requests and requests[-1].options == library.options):
             library.undo.close()
             library.undo = None
         if requests and library.is_imported and not (library.undo or library.lacks_hooks):
-            library.min_size = requests[-1].min_size
+            library.options = requests[-1].options
             try:
                 with contextlib.ExitStack() as undo:
                     importlib.import_module(f"tensift._patch.{name}_hooks").install(library, undo)
@@ -65,41 +76,63 @@ def _apply() -> None:
 
 
 def _on_torch_import() -> None:
-    # At a graph break, torch.compile would compile whatever Python code a gate runs, NumPy's too.
-    with contextlib.suppress(AttributeError, ImportError):  # too old, or no PyTorch at all
-        private = importlib.import_module("tensift._frameworks.torch_private")
-        for constant in gate.gate.__code__.co_consts:
-            if isinstance(constant, CodeType):
-                private.hide_from_compiler(constant)
     with _lock:
+        # At a graph break, torch.compile would compile whatever code a gate runs, NumPy's too.
+        with contextlib.suppress(AttributeError, ImportError):  # too old, or no PyTorch at all
+            private = importlib.import_module("tensift._frameworks.torch_private")
+            for constant in gate.gate.__code__.co_consts:
+                if isinstance(constant, CodeType):
+                    private.hide_from_compiler(constant)
         _libraries["torch"].is_imported = True
         _apply()
 
 
 _lock = threading.RLock()
+# A child must neither inherit the lock from a thread that it lacks, nor find hooks half made.
+os.register_at_fork(
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+)
 _requests: list[_Request] = []
 _libraries = {"numpy": _Library(is_imported=True), "torch": _Library(is_imported=False)}
 _torch_watcher = ImportWatcher("torch", _on_torch_import)
 
 
-def patch(*libraries: str, min_size: int | None = None) -> Patch:
-    """Make some of NumPy's and PyTorch's own functions run on tensift, where that is faster.
-
-    `libraries` are "numpy" and "torch"; by default both, each once it is imported. `min_size`
-    replaces the measured conditions with one size in elements; 0 takes every call that it can.
-    The result is a context manager that undoes the patch, and counts calls in `taken` and `left`.
-    """
-    for name in libraries:
-        if name not in _libraries:
-            raise ValueError(f'patch: a library is "numpy" or "torch", not {name!r}')
+def _checked_options(min_size: int | None, exclude: Iterable[str], any_ties: bool) -> gate.Options:
     if min_size is not None:
         if not hasattr(min_size, "__index__"):
             raise TypeError(f"patch: min_size must be an integer or None, not {min_size!r}")
         min_size = operator.index(min_size)
         if min_size < 0:
             raise ValueError(f"patch: min_size cannot be negative, and is {min_size}")
+    if not isinstance(exclude, Iterable):
+        raise TypeError(f"patch: exclude must be a list of names, not {exclude!r}")
+    names = [exclude] if isinstance(exclude, str) else list(exclude)
+    for name in names:
+        if name not in _NAMES.split():
+            raise ValueError(f"patch: cannot exclude {name!r}; the names are: {_NAMES}")
+    return gate.Options(min_size, frozenset(names), bool(any_ties))
+
+
+def patch(
+    *libraries: str,
+    min_size: int | None = None,
+    exclude: Iterable[str] = (),
+    any_ties: bool = False,
+) -> Patch:
+    """Make some of NumPy's and PyTorch's own functions run on tensift, where that is faster.
+
+    `libraries` are "numpy" and "torch"; by default both, each once it is imported. `min_size`
+    replaces the measured conditions with one size in elements; 0 takes every call that it can.
+    `exclude` names functions to leave alone, as `taken` spells them. `any_ties` lets ties in `topk`
+    and the winner among duplicate writes differ from the library's, so that more calls are taken.
+    The result is a context manager that undoes the patch, and counts calls in `taken` and `left`.
+    """
+    for name in libraries:
+        if name not in _libraries:
+            raise ValueError(f'patch: a library is "numpy" or "torch", not {name!r}')
+    options = _checked_options(min_size, exclude, any_ties)
     made = Patch()
-    request = _Request(frozenset(libraries or _libraries), min_size, weakref.ref(made))
+    request = _Request(frozenset(libraries or DEFAULT_LIBRARIES), options, weakref.ref(made))
     with _lock:
         # Requests whose Patch is gone cannot be undone singly, so keep only the newest of those.
         lasting = {each.libraries: each for each in _requests if not each.owner()}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tensift import _core
-from tensift._patch.gate import DONE, Route
+from tensift._patch.gate import Route, Write
 from tensift._patch.numpy_values import has_unlike_equals, is_index, is_plain, size_of
 from tensift._types import Array
 
@@ -56,8 +56,8 @@ def _at(reduce: Any, ufunc: np.ufunc, a: Array, indices: Any, b: Any, /) -> Any:
             return None
     if updates.shape != updates_shape:
         updates = np.broadcast_to(updates, updates_shape)
-    _core.scatter_nd(coordinates, updates, base=a, inplace=True, reduce=reduce, wrap_negative=True)
-    return DONE
+    scatter = partial(_core.scatter_nd, inplace=True, reduce=reduce, wrap_negative=True)
+    return Write("scatter_nd", partial(scatter, coordinates, updates, base=a))
 
 
 def _size(args: tuple[Any, ...], kwargs: dict[str, Any]) -> int:

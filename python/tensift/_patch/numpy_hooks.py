@@ -52,4 +52,5 @@ def install(settings: Settings, undo: ExitStack) -> None:
     if not hasattr(np.add, "__dict__"):
         raise MissingHook(f"patching needs version 2.2 or later, and this is {np.__version__}")
     for route in (*FUNCTION_ROUTES, *AT_ROUTES):
-        (_hook_at if route.name.endswith(".at") else _hook_function)(route, settings, undo)
+        if route.name not in settings.options.exclude:
+            (_hook_at if route.name.endswith(".at") else _hook_function)(route, settings, undo)

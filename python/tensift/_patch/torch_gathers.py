@@ -22,7 +22,10 @@ from tensift._types import Array
 
 # From this size, malloc maps every block afresh, and its pages have to be faulted in.
 _ALWAYS_MAPPED = 32 << 20
-_PAGES_ARE_SMALL = os.environ.get("THP_MEM_ALLOC_ENABLE") != "1"
+_ONLY_OUR_PAGES_ARE_HUGE = (
+    os.environ.get("THP_MEM_ALLOC_ENABLE") != "1"
+    and os.environ.get("NUMPY_MADVISE_HUGEPAGE") != "0"
+)
 
 
 def _index_by_mask(x: Array, axis: int, mask: Array) -> Any:
@@ -65,8 +68,9 @@ def gather(x: Array, dim: int, index: Array, *, sparse_grad: bool = False) -> An
 
 
 def _saves_faults(x: Array, elements: int) -> bool:
-    """Both copy long slices at the memory's speed. Only tensift always asks for huge pages."""
-    return _PAGES_ARE_SMALL and elements * x.element_size() >= _ALWAYS_MAPPED and x.is_contiguous()
+    """Both copy long slices at the memory's speed."""
+    is_mapped = elements * x.element_size() >= _ALWAYS_MAPPED
+    return _ONLY_OUR_PAGES_ARE_HUGE and is_mapped and x.is_contiguous()
 
 
 def _elements_of_slices(x: Array, dim: int, index: Array) -> int:

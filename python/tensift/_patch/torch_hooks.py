@@ -3,9 +3,11 @@
 They run below autograd, autocast, tracers and transforms, which all see the operator as before.
 """
 
+import sys
 import warnings
+from collections import deque
 from contextlib import ExitStack
-from functools import partial
+from functools import cache
 from typing import Any
 
 import torch
@@ -13,7 +15,7 @@ import torch
 from tensift import _core
 from tensift._frameworks import torch_private as private
 from tensift._patch import torch_embeddings, torch_gathers, torch_scatters, torch_select
-from tensift._patch.gate import MissingHook, Route, Settings, gate
+from tensift._patch.gate import Function, MissingHook, Route, Settings, gate, is_refusal
 from tensift._patch.torch_fallbacks import key_set, without_gil
 from tensift._patch.torch_values import has_subclass
 
@@ -25,9 +27,11 @@ _ROUTES = (
 _ONLY_ON_REQUEST = ("unique_consecutive", "embedding_bag", "embedding_backward")
 _USUAL_ROUTES = {key: route for key, route in _ROUTES.items() if route.name not in _ONLY_ON_REQUEST}
 
-# A thread may have entered a kernel, and be waiting for the GIL, when it is unregistered. So none
-# is ever freed.
-_kernels_registered: list[object] = []
+# By operator and dispatch key, the kernel that the newest gate replaced.
+_originals: dict[tuple[str, str], Any] = {}
+# A thread may have entered a kernel, and be waiting for the GIL, when it is unregistered. PyTorch
+# holds no reference for that thread, so the kernels of the last patches are kept, at a few KB each.
+_recent_kernels: deque[list[object]] = deque(maxlen=256)
 
 
 def _is_slow_or_missing_on_gpu(*args: Any, **kwargs: Any) -> bool:
@@ -49,8 +53,13 @@ def _routes_on_gpu(min_size: int | None) -> dict[str, Route]:
     }
 
 
-def _hook(library: Any, operator: str, key: str, route: Route, settings: Settings) -> None:
-    original = partial(torch.library.get_kernel(f"aten::{operator}", key).call_boxed, key_set(key))
+@cache
+def _kernel(operator: str, key: str, route: Route, settings: Settings) -> Function:
+    keys = key_set(key)
+
+    def original(*args: Any, **kwargs: Any) -> Any:
+        return _originals[operator, key].call_boxed(keys, *args, **kwargs)
+
     unlocked = without_gil(operator, original) if key == "CPU" else original
 
     def gains(*args: Any, **kwargs: Any) -> bool:
@@ -63,9 +72,13 @@ def _hook(library: Any, operator: str, key: str, route: Route, settings: Setting
     def if_large(*args: Any, **kwargs: Any) -> Any:
         return (original if has_subclass(args) else unlocked)(*args, **kwargs)
 
-    kernel = gate(route._replace(run=run, gains=gains), settings, original, if_large)
-    library.impl(operator, kernel, key)
-    _kernels_registered.append(torch.library.get_kernel(f"aten::{operator}", key))
+    return gate(route._replace(run=run, gains=gains), settings, original, if_large)
+
+
+def _hook(library: Any, operator: str, key: str, route: Route, settings: Settings) -> None:
+    _originals[operator, key] = torch.library.get_kernel(f"aten::{operator}", key)
+    library.impl(operator, _kernel(operator, key, route, settings), key)
+    _recent_kernels[-1].append(torch.library.get_kernel(f"aten::{operator}", key))
 
 
 def install(settings: Settings, undo: ExitStack) -> None:
@@ -73,9 +86,13 @@ def install(settings: Settings, undo: ExitStack) -> None:
         raise MissingHook(f"patching needs version 2.9 or later, and this is {torch.__version__}")
     if missing := [path for path in private.MISSING if private.FEATURES[path] == "patch"]:
         raise MissingHook(f"version {torch.__version__} lacks {missing[0]}")
-    devices = {"CPU": _USUAL_ROUTES if settings.min_size is None else _ROUTES}
+    min_size, exclude, _ = settings.options
+    devices = {"CPU": _USUAL_ROUTES if min_size is None else _ROUTES}
     if _core.config()["cuda"] and torch.version.cuda:
-        devices["CUDA"] = _routes_on_gpu(settings.min_size)
+        devices["CUDA"] = _routes_on_gpu(min_size)
+    if len(sys._current_frames()) == 1:  # no other thread is in a call
+        _recent_kernels.clear()
+    _recent_kernels.append([])
     library = torch.library.Library("aten", "IMPL")
     undo.callback(private.destroy_library, library)
     try:
@@ -83,6 +100,9 @@ def install(settings: Settings, undo: ExitStack) -> None:
             warnings.filterwarnings("ignore", "Warning only once for all operators")
             for key, routes in devices.items():
                 for operator, route in routes.items():
-                    _hook(library, operator, key, route, settings)
+                    if route.name not in exclude:
+                        _hook(library, operator, key, route, settings)
     except (AttributeError, RuntimeError) as error:
+        if not is_refusal(error):
+            raise
         raise MissingHook(f"version {torch.__version__} refused a kernel: {error}") from None

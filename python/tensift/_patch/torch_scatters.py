@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from tensift._frameworks.torch_private import is_alias_of
-from tensift._patch.gate import Function, Route
+from tensift._frameworks.torch_private import below_version_counts, is_alias_of
+from tensift._patch.gate import Function, Route, Write
 from tensift._patch.torch_values import (
     INDICES,
     REALS,
@@ -30,9 +30,13 @@ def _write(
     kernel: str, inplace: bool, x: Array, index: Array, updates: Array, **options: Any
 ) -> Any:
     """The dispatcher advances the version of `x`. Its `data` has a counter of its own."""
-    base = x.data if inplace else x
-    result = compute(kernel, base=base, indices=index, updates=updates, inplace=inplace, **options)
-    return x if inplace else result
+    run = partial(compute, kernel, indices=index, updates=updates, inplace=inplace, **options)
+
+    def run_in_place() -> None:
+        with below_version_counts():
+            run(base=x.data)
+
+    return Write(kernel, run_in_place, x) if inplace else run(base=x)
 
 
 def index_add(
@@ -48,8 +52,21 @@ def index_add(
     return _write("scatter", inplace, x, index, source, axis=dim, reduce="add")
 
 
+def _keeps_last_write(parts: list[Array], values: Array, shape: tuple[int, ...]) -> bool:
+    """PyTorch visits the dimensions of the indices in an order that follows the strides."""
+    if values.numel() == 1 or sum(n > 1 for n in parts[0].shape) <= 1:
+        return True
+    return values.shape == shape and all(each.is_contiguous() for each in (values, *parts))
+
+
 def index_put(
-    x: Array, indices: list[Array], values: Array, accumulate: bool = False, unsafe: bool = False
+    x: Array,
+    indices: list[Array],
+    values: Array,
+    accumulate: bool = False,
+    unsafe: bool = False,
+    *,
+    any_ties: bool,
 ) -> Any:
     """With one tensor of integers on any axis, or several on the first axes."""
     axis = leading_nones(indices)
@@ -58,15 +75,16 @@ def index_put(
         return None
     if (axis and len(parts) > 1) or not all(is_plain(part, INDICES) for part in parts):
         return None
-    options = {"reduce": "add" if accumulate else None, "wrap_negative": True}
-    if len(parts) == 1:
-        updates = values.expand(*x.shape[:axis], *parts[0].shape, *x.shape[axis + 1 :])
-        return _write("scatter", True, x, parts[0], updates, axis=axis, **options)
     if any(is_alias_of(part, x) for part in parts):
         return None  # an error, which a copy would hide
-    coordinates = torch.stack(torch.broadcast_tensors(*parts), -1)
-    updates = values.expand(*coordinates.shape[:-1], *x.shape[len(parts) :])
-    return _write("scatter_nd", True, x, coordinates, updates, **options)
+    parts = list(torch.broadcast_tensors(*parts))
+    shape = (*x.shape[:axis], *parts[0].shape, *x.shape[axis + len(parts) :])
+    if not (accumulate or any_ties or _keeps_last_write(parts, values, shape)):
+        return None
+    options = {"reduce": "add" if accumulate else None, "wrap_negative": True}
+    if len(parts) == 1:
+        return _write("scatter", True, x, parts[0], values.expand(shape), axis=axis, **options)
+    return _write("scatter_nd", True, x, torch.stack(parts, -1), values.expand(shape), **options)
 
 
 def scatter(inplace: bool, x: Array, dim: int, index: Array, source: Array, **options: Any) -> Any:
@@ -148,7 +166,9 @@ def _both_forms(operator: str, run: Function, *conditions: Any) -> dict[str, Rou
 _scatter_add = partial(scatter, reduce="add")
 
 ROUTES = {
-    "_index_put_impl_": Route("index_put", index_put, size_at(2), 2**17, _index_put_gains),
+    "_index_put_impl_": Route(
+        "index_put", index_put, size_at(2), 2**17, _index_put_gains, has_ties=True
+    ),
     **_both_forms("index_add", index_add, size_at(3), 2**17, _writes_rows(256)),
     **_both_forms("scatter.src", scatter, size_at(2), 2**17, _writes_rows(math.inf)),
     **_both_forms("scatter_add", _scatter_add, size_at(2), 2**18, _writes_rows(256)),

@@ -83,11 +83,37 @@ def isin(x: Array, keys: Array, *, assume_unique: bool = False, invert: bool = F
     return compute("isin", x, keys, invert=invert)
 
 
-def topk(x: Array, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Any:
+def _rank_again(lines: Array, tied: Array, results: list[Array], largest: bool) -> None:
+    """Put PyTorch's own results into the lines at these coordinates. Its `out=` is not patched."""
+    own = lines.new_empty(0), tied.new_empty(0)
+    torch.topk(compute("gather_nd", lines, tied), results[0].shape[-1], -1, largest, out=own)
+    for result, updates in zip(results, own, strict=True):
+        compute("scatter_nd", tied, updates, base=result.data, inplace=True)
+
+
+def topk(
+    x: Array, k: int, dim: int = -1, largest: bool = True, sorted: bool = True, *, any_ties: bool
+) -> Any:
     """To PyTorch a NaN is the largest value, and to tensift it is the last choice either way."""
-    if not sorted or k == 0 or not can_take(x, NUMBERS) or (largest and has_nan(x)):
+    if not sorted or k <= 0 or not can_take(x, NUMBERS) or (largest and has_nan(x)):
         return None
-    return tuple(compute("top_k", x, k, axis=dim, mode="largest" if largest else "smallest"))
+    # The next value after the k shows a tie for the last place.
+    count = k if any_ties or k >= x.shape[dim] else k + 1
+    found = compute("top_k", x, count, axis=dim, mode="largest" if largest else "smallest")
+    if any_ties:
+        return tuple(found)
+    ranked = found[0].movedim(dim, -1)
+    is_strict = (torch.gt if largest else torch.lt)(ranked[..., :-1], ranked[..., 1:]).all(-1)
+    results = [
+        each.narrow(dim, 0, k).clone(memory_format=torch.contiguous_format) for each in found
+    ]
+    if not is_strict.all():
+        tied = compute("argwhere", ~is_strict)
+        # A GPU's choice among ties depends on the number of lines.
+        if not x.is_cpu or 2 * len(tied) > is_strict.numel():
+            return None
+        _rank_again(x.movedim(dim, -1), tied, [each.movedim(dim, -1) for each in results], largest)
+    return tuple(results)
 
 
 def _unique_dim_gains(x: Array, dim: int, *_: Any) -> bool:
@@ -106,5 +132,5 @@ ROUTES = {
     "unique_dim": Route("unique", unique_dim, size_at(0), 2**8, _unique_dim_gains),
     "unique_consecutive": Route("unique_consecutive", unique_consecutive, size_at(0)),
     "isin.Tensor_Tensor": Route("isin", isin, size_at(0), 2**12),
-    "topk": Route("topk", topk, size_at(0), 2**15, _topk_gains),
+    "topk": Route("topk", topk, size_at(0), 2**15, _topk_gains, has_ties=True),
 }

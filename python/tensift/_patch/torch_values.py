@@ -26,8 +26,8 @@ _SAME_WIDTH = {2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 def compute(function: str, *args: Any, **kwargs: Any) -> Any:
     """Call tensift with no gradient logic, and on no more threads than PyTorch would use."""
-    _core.limit_threads(torch.get_num_threads())
     try:
+        _core.limit_threads(torch.get_num_threads())
         return _core.kernels[function](*args, **kwargs)
     finally:
         _core.limit_threads(0)
@@ -66,12 +66,23 @@ def is_plain(tensor: Array, types: Container[object]) -> bool:
     )
 
 
+def _offends_autocast(tensor: Array) -> bool:
+    """Some of PyTorch's kernels call `cat`, and autocast's `cat` refuses the other 16-bit float."""
+    if tensor.dtype not in (torch.float16, torch.bfloat16):
+        return False
+    device = tensor.device.type
+    return bool(
+        torch.is_autocast_enabled(device) and torch.get_autocast_dtype(device) != tensor.dtype
+    )
+
+
 def can_take(tensor: Array, types: Container[object]) -> bool:
     """Whether a call's first tensor is plain, and the thread's state lets tensift run."""
     return (
         is_plain(tensor, types)
         and not is_in_dispatch_mode()
         and not flushes_subnormals()
+        and not _offends_autocast(tensor)
         # A checked index means a wait, which a graph cannot hold.
         and not (tensor.is_cuda and torch.cuda.is_current_stream_capturing())
     )
