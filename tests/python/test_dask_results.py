@@ -133,6 +133,49 @@ def test_results_with_other_options_can_be_computed_together():
     assert (low[1].tolist(), high[1].tolist()) == ([1, 3], [0, 2])
 
 
+def test_results_from_before_and_after_chunk_sizes_are_known_stay_apart():
+    a = da.from_array(np.array([5, 0, 7, 5, 0, 9, 5, 7]), 3)
+    u = a[a > 0]
+
+    def results():
+        return *lazy.unique(u, True, True, True), lazy.nonzero(u), *lazy.cond_take(u, u, "gt", 5)
+
+    before = results()
+    u.compute_chunk_sizes()
+    computed = [each.tolist() for each in dask.compute(*before, *results())]
+    groups = [[5, 7, 9], [0, 1, 3], [0, 1, 0, 2, 0, 1], [3, 2, 1]]
+    assert computed == [*groups, [[0, 1, 2, 3, 4, 5]], [7, 9, 7], [1, 3, 5]] * 2
+
+
+def test_a_name_depends_on_the_type_of_the_value():
+    x = da.from_array(np.array([0.1, 0.5]), 1)
+    values = 0.1, np.float32(0.1), np.array(0.1, np.float16)
+    found = dask.compute(*(lazy.cond_take(x, x, "lt", value)[1] for value in values))
+    assert [each.tolist() for each in found] == [[], [0], []]
+
+
+def test_lists_and_columns_are_read_as_in_memory():
+    import pandas as pd
+
+    nullable = pd.Series([0, None, 2, 2], dtype="Int64")
+    ranked = pd.Series(pd.Categorical([1, 3, 2, 3], [3, 2, 1], ordered=True))
+    for x in ([2**63 + 1, 2**63, 1, 0], [0.5, 0, 1, 1], (True, False), range(3), nullable, ranked):
+        assert_as_in_memory("unique", [x], [x], True, True, True)
+        assert_as_in_memory("nonzero", [x], [x])
+        data = np.arange(len(x))
+        assert_as_in_memory("cond_take", [data, x], [da.from_array(data, 2), x], "ne", 2)
+        assert_as_in_memory("cond_take", [x, data], [x, da.from_array(data, 2)])
+    assert lazy.unique([da.ones(2), da.zeros(2)]).compute().tolist() == [0, 1]
+    with pytest.raises(TypeError, match="masked array"):
+        lazy.unique(np.ma.array([1, 2], mask=[0, 1]))
+
+
+def test_unknown_chunks_that_differ_are_an_error():
+    a = da.from_array(np.arange(6), 3)
+    with pytest.raises(ValueError, match="mask has shape"):
+        dask.compute(lazy.cond_take(a[a % 5 > 0], a[a > 1]))
+
+
 def test_nothing_runs_until_it_is_asked_for():
     def fail(chunk):
         raise KeyError("ran")

@@ -8,11 +8,15 @@ from typing import Any, TypeAlias
 
 import dask.array as da
 import numpy as np
-from dask.base import tokenize
+from dask.base import is_dask_collection, tokenize
 from dask.core import flatten
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Alias, List, Task, TaskRef
 
+from tensift._frameworks.base import INSPECTED
+from tensift._frameworks.operands import export, in_numpy
+from tensift._inputs.columns import library_of
+from tensift._inputs.lists import leaves_of
 from tensift._types import Array
 
 # A task's result, as the argument of a later task.
@@ -35,8 +39,15 @@ def _slab_chunks(x: Array) -> Any:
     return (*[1] * axis, largest // math.prod(whole), *whole)
 
 
-def in_slabs(x: object, function: str, name: str) -> Array:
-    array = da.asarray(x)
+def as_lazy(x: object, name: str, use: int = INSPECTED) -> Array:
+    """Lists and columns are read as in memory. Dask reads other arrays, which may lie on disk."""
+    is_array = hasattr(x, "shape") and not (library_of(type(x)) or isinstance(x, np.ndarray))
+    if not is_array and not any(map(is_dask_collection, leaves_of(x))):
+        x = in_numpy(export(x, name, "DATA", use))
+    return da.asarray(x)
+
+
+def in_slabs(array: Array, function: str, name: str) -> Array:
     if not isinstance(array._meta, np.ndarray) or isinstance(array._meta, np.ma.MaskedArray):
         raise TypeError(f"{function}: {name} has chunks of {type(array._meta)}, not NumPy arrays")
     if math.isnan(array.size) and (
@@ -64,7 +75,9 @@ class Graph:
     """One layer of tasks. A Dask `delayed` would make a layer for each, which is far slower."""
 
     def __init__(self, function: str, inputs: list[Array], *options: object) -> None:
-        self.name = f"tensift_{function}-{tokenize(*inputs, *options)}"
+        # An array keeps its name when compute_chunk_sizes() changes its chunks.
+        described = [(x.name, x.chunks, x.dtype) for x in inputs]
+        self.name = f"tensift_{function}-{tokenize(described, *options)}"
         self.inputs = inputs
         self.tasks: dict[Any, Task] = {}
 

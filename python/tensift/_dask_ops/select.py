@@ -4,11 +4,12 @@ import math
 from operator import getitem
 from typing import Any
 
-import dask.array as da
 import numpy as np
 
 from tensift import _core
-from tensift._dask_ops.graph import Graph, chunk_count, in_slabs, sample_of
+from tensift._dask_ops.graph import Graph, as_lazy, chunk_count, in_slabs, sample_of
+from tensift._frameworks.base import TESTED
+from tensift._inputs.calls import checked
 from tensift._types import Array
 
 
@@ -27,7 +28,7 @@ def _move_positions(taken: tuple[Array, Array], starts: Array, number: int) -> A
 
 def nonzero(x: object, *, eps: float = 0.0) -> Array:
     """Return the coordinates of the nonzero elements, as one lazy array [rank, count]."""
-    slabs = in_slabs(x, "nonzero", "x")
+    slabs = in_slabs(as_lazy(x, "x", TESTED), "nonzero", "x")
     _core.nonzero(sample_of(slabs), eps=eps)
     graph = Graph("nonzero", [slabs], eps)
     starts = graph.chunk_starts(slabs)
@@ -38,7 +39,7 @@ def nonzero(x: object, *, eps: float = 0.0) -> Array:
 
 def _chunked_alike(data: object, mask: object) -> tuple[Array, Array]:
     """The one with more chunks decides, so that no chunk need grow much."""
-    pair = [da.asarray(data), da.asarray(mask)]
+    pair = [as_lazy(data, "data"), as_lazy(mask, "mask")]
     if any(math.isnan(array.size) for array in pair):
         if pair[0].numblocks != pair[1].numblocks:
             raise ValueError(
@@ -58,12 +59,15 @@ def cond_take(
     data: object, mask: object, mode: Any = "ne", value: object = 0, *, eps: float = 0.0
 ) -> tuple[Array, Array]:
     """Return lazy (values, flat indices) of `data` where `mask` passes a test."""
-    slabs, mask_slabs = _chunked_alike(data, mask)
-    dtype = _core.cond_take(sample_of(slabs), sample_of(mask_slabs), mode, value, eps=eps)[0].dtype
-    graph = Graph("cond_take", [slabs, mask_slabs], mode, value, eps)
+    test = checked(
+        "cond_take", {"data": data, "mask": mask, "mode": mode, "value": value, "eps": eps}
+    )
+    slabs, mask_slabs = _chunked_alike(test.pop("data"), test.pop("mask"))
+    dtype = _core.cond_take(sample_of(slabs), sample_of(mask_slabs), **test)[0].dtype
+    graph = Graph("cond_take", [slabs, mask_slabs], test)
     starts = graph.chunk_starts(slabs)
     taken = [
-        graph.add(_core.cond_take, *pair, mode, value, eps=eps)
+        graph.add(_core.cond_take, *pair, **test)
         for pair in zip(graph.chunks_of(slabs), graph.chunks_of(mask_slabs), strict=True)
     ]
     values = [graph.add(getitem, part, 0) for part in taken]

@@ -11,10 +11,12 @@ Pieces are merged in chunk order, so the first occurrence in a range is the firs
 from operator import getitem, index
 from typing import Any
 
+import dask.array as da
 import numpy as np
 
 from tensift import _core
-from tensift._dask_ops.graph import Graph, TaskResult, chunk_count, in_slabs, sample_of
+from tensift._dask_ops.graph import Graph, TaskResult, as_lazy, chunk_count, in_slabs, sample_of
+from tensift._inputs.columns import library_of
 from tensift._types import Array
 
 # There is a piece for each chunk and range, and each is a task or two for the scheduler.
@@ -116,9 +118,12 @@ def unique(
     `ranges` is how many tasks share the distinct values, and so how many chunks those come in: by
     default as many as `x` has, up to 64.
     """
-    slabs = in_slabs(x, "unique", "x")
     flags = {"index": return_index, "inverse": return_inverse, "counts": return_counts}
     wanted, equal_nan = tuple(name for name in flags if flags[name]), bool(equal_nan)
+    if library_of(type(x)):  # a column is in memory already, and may have an order of its own
+        found = _core.unique(x, return_index, return_inverse, return_counts, equal_nan=equal_nan)
+        return tuple(map(da.asarray, found)) if wanted else da.asarray(found)
+    slabs = in_slabs(as_lazy(x, "x"), "unique", "x")
     samples = _dedupe(sample_of(slabs), wanted, equal_nan)
     ranges = min(chunk_count(slabs), _MOST_RANGES_BY_DEFAULT) if ranges is None else index(ranges)
     if ranges < 1:
