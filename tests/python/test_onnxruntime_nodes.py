@@ -59,12 +59,45 @@ def run_any(model, feed):
 @pytest.mark.parametrize("case", [c for op in NAMES for c in cases_of(op)], ids=lambda c: c.name)
 def test_node_case(case):
     ((inputs, outputs),) = case.data_sets
-    is_mean = any(a.s == b"mean" for a in case.model.graph.node[0].attribute)
-    if is_mean and inputs[0].dtype.kind in "iu":
-        assert tensift.onnx.rewrite(case.model) == case.model
-        return
     feed = {v.name: np.asarray(x) for v, x in zip(case.model.graph.input, inputs, strict=True)}
     assert_same(run_any(case.model, feed), tuple(map(np.asarray, outputs)))
+
+
+def means_of(operator, groups, dtype):
+    """Each group is a cell's old value, and then its updates."""
+    base = np.array([group[0] for group in groups], dtype)
+    cells = np.array([cell for cell, group in enumerate(groups) for _ in group[1:]], np.int64)
+    updates = np.array([term for group in groups for term in group[1:]], dtype)
+    indices = cells[:, None] if operator == "ScatterND" else cells
+    return run_any(*one_node(operator, [base, indices, updates], opset=29, reduction="mean"))[0]
+
+
+@pytest.mark.parametrize("operator", ["ScatterND", "ScatterElements"])
+@pytest.mark.parametrize("dtype", [name for name in TYPES if name[0] in "iu"])
+def test_a_mean_of_integers_is_exact_and_rounds_down(operator, dtype):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    groups = [[high] * 300 + [high - 1], [low, low, low + 1], [low, high], [high], [low + 9, 2, 1]]
+    means = means_of(operator, groups, dtype)
+    assert (means.dtype, means.tolist()) == (dtype, [sum(g) // len(g) for g in groups])
+
+
+@pytest.mark.parametrize("operator", ["ScatterND", "ScatterElements"])
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16, np.float32, np.float64])
+def test_a_sum_that_overflows_does_not_show_in_a_mean(operator, dtype):
+    facts = ml_dtypes.finfo(dtype)
+    big, tiny, inf = 2.0 ** (facts.maxexp - 1), float(facts.smallest_normal), np.inf
+    cases = [
+        ([big, big, -inf], -inf),
+        ([-big, -big, inf, 1], inf),
+        ([big, big, inf, -inf], np.nan),
+        ([big, big, -big, big], big / 2),
+        ([-big] * 1000, -big),
+        ([float(facts.max)] * 2, float(facts.max)),
+        ([tiny, 3 * tiny], 2 * tiny),
+        ([inf], inf),
+    ]
+    means = means_of(operator, [terms for terms, _ in cases], dtype)
+    np.testing.assert_equal(means.astype(float), [mean for _, mean in cases])
 
 
 def job(operator, dtype, rows, seed=0):

@@ -28,7 +28,7 @@ ATTRIBUTE_TYPES = {
     "sorted": AttributeProto.INT,
     "reduction": AttributeProto.STRING,
 }
-REDUCTIONS = {b"none", b"add", b"mul", b"min", b"max"}
+REDUCTIONS = {b"none", b"add", b"mul", b"min", b"max", b"mean"}
 MAX_RANK = 32
 
 
@@ -138,5 +138,6 @@ def _is_supported(node: NodeProto, types: ChainMap[str, TypeProto]) -> bool:
     return (
         data.elem_type in DATA_TYPES
         and all(len(value.tensor_type.shape.dim) <= MAX_RANK for value in values)
-        and (reduction in REDUCTIONS or (reduction == b"mean" and data.elem_type in FLOATS))
+        and reduction in REDUCTIONS
+        and (reduction, data.elem_type) != (b"mean", TensorProto.BOOL)
     )
