@@ -1,3 +1,10 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+execute_process(OUTPUT_VARIABLE is_free_threaded COMMAND ${Python_EXECUTABLE} -c
+  "import sysconfig; print(sysconfig.get_config_var('Py_GIL_DISABLED') or 0, end='')")
+if(is_free_threaded)
+  message(FATAL_ERROR "tensift does not support free-threaded Python. Use a build with the GIL.")
+endif()
+
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module Development.SABIModule
   NumPy)
 
