@@ -1,5 +1,6 @@
 #include "recycling.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "invocation.h"
@@ -50,8 +51,17 @@ static PyObject *handler;
 
 bool recycling_open(void) {
     static PyDataMem_Handler functions = {"tensift", 1, {NULL, take, take_zeros, resize, give}};
+    const char *huge_pages = getenv("NUMPY_MADVISE_HUGEPAGE");
+    tsf_set_huge_pages(!huge_pages || strtol(huge_pages, NULL, 10) != 0);
     handler = PyCapsule_New(&functions, "mem_handler", NULL);
     return handler != NULL;
+}
+
+bool recovers_memory(void) {
+    if (!PyErr_ExceptionMatches(PyExc_MemoryError) || tsf_shared_scratch_release() == 0)
+        return false;
+    PyErr_Clear();
+    return true;
 }
 
 static bool set_handler(PyObject *chosen) {

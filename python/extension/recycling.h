@@ -10,4 +10,8 @@ bool recycling_open(void);
 /* As PyArray_Empty, which takes the reference to `type`. */
 PyObject *recycled_array(int rank, const npy_intp *shape, PyArray_Descr *type);
 
+/* If the exception is a MemoryError and the store holds memory, frees that memory and clears the
+ * exception, so that the caller can allocate again. */
+bool recovers_memory(void);
+
 #endif

@@ -57,13 +57,18 @@ static PyObject *make_by_empty(const Result *result, const tsf_tensor *request, 
     return array;
 }
 
-static PyObject *make(const Result *result, tsf_tensor request, void **data) {
+static PyObject *try_to_make(const Result *result, tsf_tensor request, void **data) {
     const Invocation *call = result->call;
     if (!has_plain_data(call))
         return (call->framework ? make_by_empty : make_in_numpy)(result, &request, data);
     if (result->holds_data) /* the library may have been shown another type of the same width */
         request.dtype = tensor_of(call, call->data)->dtype;
     return torch_make(call, &request, data);
+}
+
+static PyObject *make(const Result *result, tsf_tensor request, void **data) {
+    PyObject *array = try_to_make(result, request, data);
+    return array || !recovers_memory() ? array : try_to_make(result, request, data);
 }
 
 /* Callbacks come with or without the GIL. This takes it, and says whether it had been released. */

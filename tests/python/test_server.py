@@ -85,6 +85,69 @@ def test_a_dropped_result_lends_its_memory_to_the_next():
     assert get_handler_name() == get_handler_name(zeros + 1) == "default_allocator"
 
 
+MEBIBYTES = """
+def mebibytes(field): return int(open("/proc/self/statm").read().split()[field]) * PAGE >> 20
+PAGE = os.sysconf("SC_PAGESIZE")
+def rows(count): return tensift.gather(np.ones((1, 1 << 16), np.uint8), np.zeros(count, int))
+"""
+
+
+def test_dropped_results_stay_within_the_bound_as_the_system_sees_it():
+    """Freeing a large array makes malloc serve later ones from its heap, which cannot shrink."""
+    script = """
+np.ones(30 << 20, np.uint8)
+before = mebibytes(1)
+results = [(rows(32 + i % 32), np.ones(9999)) for i in range(200)]
+small = [pair[1] for pair in results]
+del results
+print(mebibytes(1) - before)
+tensift.release_scratch()
+print(mebibytes(1) - before)
+"""
+    kept, left = map(int, printed_by(MEBIBYTES + script))
+    assert 200 < kept < 256 + 30 and left < 30
+
+
+def test_kept_memory_is_given_up_before_an_allocation_fails():
+    script = """
+import resource, torch
+tensift.set_num_threads(1)
+row, picks, keys = np.ones((1, 1 << 16), np.uint8), np.zeros(2560, int), np.arange(1 << 22) << 20
+calls = [
+    lambda: rows(2560),
+    lambda: tensift.gather(torch.from_numpy(row), picks),
+    lambda: tensift.scatter_nd([[0]], [1], (20 << 20,)),
+    lambda: tensift.KeyTable(keys[:1], capacity=8 << 20),
+    lambda: tensift.unique(keys, return_inverse=True, return_counts=True),
+]
+tensift.gather(torch.ones(1), [0])
+resource.setrlimit(resource.RLIMIT_AS, ((mebibytes(0) + 330) << 20,) * 2)
+for call in calls:
+    rows(4000)
+    before = mebibytes(0)
+    call()
+    tensift.release_scratch()
+    print(before - mebibytes(0))
+"""
+    assert min(map(int, printed_by(MEBIBYTES + script))) > 200
+
+
+@pytest.mark.parametrize("setting", ["0", "1"])
+def test_numpys_setting_for_huge_pages_is_heeded(setting):
+    script = """
+result = rows(256)
+for line in open("/proc/self/smaps"):
+    first, *rest = line.split()
+    if first[-1] != ":":
+        start, end = (int(address, 16) for address in first.split("-"))
+    elif first == "VmFlags:" and start <= result.ctypes.data + (8 << 20) < end:
+        print(int("hg" in rest))
+"""
+    if not os.path.exists("/sys/kernel/mm/transparent_hugepage"):
+        pytest.skip("this kernel has no huge pages")
+    assert printed_by(MEBIBYTES + script, NUMPY_MADVISE_HUGEPAGE=setting) == [setting]
+
+
 @pytest.mark.parametrize("length", [0, 5, 3 << 20])
 def test_a_large_result_can_be_resized(length):
     x = np.arange(1 << 20)
