@@ -97,6 +97,15 @@ TEST(scratch_in_place_follows_the_updates) {
     }
 }
 
+TEST(scratch_for_top_k_follows_k_and_the_elements) {
+    const tsf_tensor x = TENSOR(NULL, FLOAT32, MANY);
+    for (int64_t k = 1; k <= MANY; k *= 4) {
+        const int64_t by_k = k * 256 * THREADS, by_elements = INT64_C(67) * MANY;
+        check_limit(OP_TOP_K, (Settings){.k = k}, INPUTS(&x),
+                    by_k < by_elements ? by_k : by_elements);
+    }
+}
+
 TEST(scratch_for_gathering_does_not_copy_the_data) {
     tsf_tensor data = TENSOR(NULL, FLOAT32, MANY, 16);
     data.strides = (int64_t[]){1, MANY};
