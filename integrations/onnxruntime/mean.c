@@ -85,7 +85,7 @@ typedef struct Format {
 } Format;
 
 static Format format_of(tsf_dtype type) {
-    return type.bits == 64 ? (Format){52, 2047} : (Format){type.bits - 9, 255};
+    return type.bits == 64 ? (Format){52, 2047} : (Format){type.bits == 32 ? 23 : 7, 255};
 }
 
 static int64_t exponent_of(Format format, uint64_t bits) {
