@@ -662,6 +662,38 @@ TSF_API tsf_status tsf_segment_reduce(tsf_context *context, const tsf_tensor *da
                                       const tsf_segment_reduce_options *options, tsf_output result,
                                       tsf_output positions);
 
+/* Set exactly one of `ids` and `offsets`. They and `num_segments` are as for tsf_segment_reduce. */
+typedef struct tsf_segment_softmax_options {
+    size_t struct_size;
+    const tsf_tensor *ids;
+    const tsf_tensor *offsets;
+    /* Optional, with `offsets`, as tsf_group_by returns the two: segment g then has the terms
+     * order[offsets[g]:offsets[g + 1]]. A term that is listed twice has an unspecified result. */
+    const tsf_tensor *order;
+    tsf_optional num_segments;
+    int32_t log;          /* nonzero: the softmax's logarithm */
+    int32_t out_of_range; /* a tsf_out_of_range */
+} tsf_segment_softmax_options;
+
+/* Normalises each column of the floats `x` within each segment: exp(x - top) over the sum of those,
+ * where top is the segment's greatest. The sum is as tsf_segment_reduce's, and 16-bit floats are
+ * computed in float32. `result` has x's type and shape. A term of -inf gets 0, or -inf with `log`,
+ * and so does a term that is in no segment. A NaN or +inf makes its segment's other results NaN.
+ * Data errors are as for tsf_segment_reduce, with `order` for `indices`. */
+TSF_API tsf_status tsf_segment_softmax(tsf_context *context, const tsf_tensor *x,
+                                       const tsf_segment_softmax_options *options,
+                                       tsf_output result);
+
+/* The gradient of x, from the result `softmax` of that call, its `gradient` and the same options:
+ * softmax * (gradient - sum(softmax * gradient)), or with `log`, gradient - exp(softmax) *
+ * sum(gradient). A term whose softmax is 0, or -inf with `log`, gets 0 and is left out of the sum.
+ * With a null `softmax`, each term of a segment gets sum(gradient), from which higher derivatives
+ * can be built. The three tensors have one type and shape. */
+TSF_API tsf_status tsf_segment_softmax_gradient(tsf_context *context, const tsf_tensor *gradient,
+                                                const tsf_tensor *softmax,
+                                                const tsf_segment_softmax_options *options,
+                                                tsf_output result);
+
 typedef struct tsf_gather_dot_options {
     size_t struct_size;
     int32_t unsummed_dims; /* dimensions after the first that are not summed over */

@@ -33,6 +33,7 @@ STACKS = [
     [*CPU, "src/cpu/(cast|compare)"],
     [*CPU, "src/cpu/segment/", "src/cpu/top_k/"],
     [*CPU, "src/cpu/segment/", "src/cpu/scatter/"],
+    [*CPU, "src/cpu/segment/", "src/cpu/softmax/"],
     [*CORE, "src/cuda/"],
     [*PUBLIC, "python/extension/"],
     [*PUBLIC, "integrations/"],

@@ -26,5 +26,5 @@ $(SIMDE)/include:
 test-neon test-avx512: test-%: build-%
 	$(RUN) $(BUILD)/$*/tests/kernels/check_kernels --expect $*
 	$(RUN) $(BUILD)/$*/tests/c/cpu_tests example float_mode --cases 1500 \
-		$(addprefix generated_,select dedupe scatter gather segment top_k key_table)
+		$(addprefix generated_,select dedupe scatter gather segment softmax top_k key_table)
 	$(RUN) $(BUILD)/$*/tests/c/cpu_tests generated_long --cases 30

@@ -5,6 +5,7 @@
 #define TSF_CORE_BACKEND_H
 
 #include "core/key_table.h"
+#include "core/softmax_kinds.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -245,6 +246,25 @@ typedef struct SegmentReduceProblem {
     Result *positions; /* [segments, columns]: the j that a min or max took, or -1 */
 } SegmentReduceProblem;
 
+/* Takes core/softmax.h's passes over each column of each segment's terms, in rising order of place.
+ * A term that is dropped for its entry in `order` keeps its place in a long sum. Each term that no
+ * segment has gets dropped_result.
+ *
+ * Faults are a SegmentReduceProblem's, with `order` for the indices. */
+typedef struct SoftmaxProblem {
+    SoftmaxKind kind;
+    Slices x;        /* a term is one item along, and there is one outer element */
+    Slices gradient; /* of the same element and counts; it is `x` unless has_two_operands */
+    int64_t segments;
+    bool has_ids;
+    View grouping; /* the ids, [terms]; or else the offsets, [segments + 1] */
+    bool has_order;
+    View order; /* [terms]: the term at each place; only with offsets */
+    bool must_end;
+    bool skip;
+    Result *result; /* [terms, columns]; never null */
+} SoftmaxProblem;
+
 /* For each pair of picked rows and each head, the sum of their products over that head's columns,
  * in the order that tsf_gather_dot documents. Products and sums are float for 16-bit floats.
  *
@@ -309,6 +329,7 @@ typedef struct Backend {
     tsf_status (*gather)(Call *call, const GatherProblem *problem);
     tsf_status (*group)(Call *call, const GroupProblem *problem);
     tsf_status (*segment_reduce)(Call *call, const SegmentReduceProblem *problem);
+    tsf_status (*softmax)(Call *call, const SoftmaxProblem *problem);
     tsf_status (*dot)(Call *call, const DotProblem *problem);
     tsf_status (*top_k)(Call *call, const TopKProblem *problem);
     tsf_status (*search)(Call *call, const SearchProblem *problem);

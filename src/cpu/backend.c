@@ -12,6 +12,7 @@ const Backend tsf_cpu_backend = {
     .gather = tsf_cpu_gather,
     .group = tsf_cpu_group,
     .segment_reduce = tsf_cpu_segment_reduce,
+    .softmax = tsf_cpu_softmax,
     .dot = tsf_cpu_dot,
     .top_k = tsf_cpu_top_k,
     .search = tsf_cpu_search,

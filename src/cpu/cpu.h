@@ -31,6 +31,7 @@ tsf_status tsf_cpu_scatter(Call *call, const ScatterProblem *problem);
 tsf_status tsf_cpu_gather(Call *call, const GatherProblem *problem);
 tsf_status tsf_cpu_group(Call *call, const GroupProblem *problem);
 tsf_status tsf_cpu_segment_reduce(Call *call, const SegmentReduceProblem *problem);
+tsf_status tsf_cpu_softmax(Call *call, const SoftmaxProblem *problem);
 tsf_status tsf_cpu_dot(Call *call, const DotProblem *problem);
 tsf_status tsf_cpu_top_k(Call *call, const TopKProblem *problem);
 tsf_status tsf_cpu_search(Call *call, const SearchProblem *problem);

@@ -59,9 +59,10 @@ typedef struct RankedWord {
 
 typedef struct Kernels {
     const char *name;
-    /* Two families have tables of their own, in sort/kernels.h and table/kernels.h. */
+    /* These families have tables of their own, each in the kernels.h of its folder. */
     const struct SortKernels *sort;
     const struct TableKernels *table;
+    const struct SoftmaxKernels *softmax;
 
     /* Sets a bit for each element that passes, and clears the rest of the last word. Returns how
      * many pass. */

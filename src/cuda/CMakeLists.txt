@@ -8,7 +8,7 @@ endif()
 # nvcc reads CUDA's headers again for each file and architecture, which takes longer than most of
 # our files do. So each folder is compiled as one file.
 set(sources)
-foreach(folder . select dedupe scatter segment top_k)
+foreach(folder . select dedupe scatter segment softmax top_k)
   file(GLOB includes CONFIGURE_DEPENDS ${folder}/*.cu)
   list(TRANSFORM includes REPLACE "(.+)" "#include \"\\1\"\n")
   string(JOIN "" text ${includes})

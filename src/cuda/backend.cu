@@ -145,6 +145,7 @@ const Backend tsf_cuda_backend = {
     tsf::run<GatherProblem, tsf::solve_gather>,
     tsf::run<GroupProblem, tsf::solve_group>,
     tsf::run<SegmentReduceProblem, tsf::solve_segment_reduce>,
+    tsf::run<SoftmaxProblem, tsf::solve_softmax>,
     tsf::run<DotProblem, tsf::solve_dot>,
     tsf::run<TopKProblem, tsf::solve_top_k>,
     tsf::run<SearchProblem, tsf::solve_search>,

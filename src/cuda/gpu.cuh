@@ -189,6 +189,7 @@ void solve_scatter(Gpu *gpu, const ScatterProblem *problem);
 void solve_gather(Gpu *gpu, const GatherProblem *problem);
 void solve_group(Gpu *gpu, const GroupProblem *problem);
 void solve_segment_reduce(Gpu *gpu, const SegmentReduceProblem *problem);
+void solve_softmax(Gpu *gpu, const SoftmaxProblem *problem);
 void solve_dot(Gpu *gpu, const DotProblem *problem);
 void solve_top_k(Gpu *gpu, const TopKProblem *problem);
 void solve_search(Gpu *gpu, const SearchProblem *problem);

@@ -9,6 +9,8 @@ target_compile_definitions(tensift_test_support PUBLIC _GNU_SOURCE)
 file(GLOB harness_sources CONFIGURE_DEPENDS reference/*.c generate/*.c harness/*.c)
 add_library(tensift_test_harness STATIC main.c ${harness_sources})
 target_link_libraries(tensift_test_harness PUBLIC tensift_test_support m)
+# For the softmax's exponential.
+target_include_directories(tensift_test_harness PRIVATE ${PROJECT_SOURCE_DIR}/src)
 # Instrumented, the reference would take most of a sanitizer's time.
 file(GLOB reference_sources reference/*.c)
 set_source_files_properties(${reference_sources} PROPERTIES
@@ -46,7 +48,7 @@ endfunction()
 file(GLOB cpu_sources CONFIGURE_DEPENDS interface/*.c safety/*.c)
 add_cpu_program(cpu_tests SOURCES ${cpu_sources} LIBRARIES tensift_conformance
   GROUPS examples generated_select generated_dedupe generated_scatter generated_gather
-    generated_segment generated_top_k generated_key_table generated_long
+    generated_segment generated_softmax generated_top_k generated_key_table generated_long
     chunks strategies interface threads workspace scratch
     allocation collisions descriptors float_mode fork guard_pages races)
 target_link_options(cpu_tests PRIVATE

@@ -32,4 +32,6 @@ endforeach()
 foreach(group generated_segment generated_top_k generated_plain)
   add_test(NAME emulated_${group} COMMAND conformance_emulated ${group} --cases 300)
 endforeach()
+add_test(NAME emulated_generated_softmax COMMAND conformance_emulated generated_softmax --cases 150
+  --largest 8000)
 add_test(NAME emulated_generated_long COMMAND conformance_emulated generated_long --cases 100)

@@ -82,6 +82,20 @@ TEST(cuda_small_groups_segments_and_ranks_take_few_steps) {
     check_costs(&(Case){.op = OP_SEARCHSORTED, .inputs = {ids, table}}, (Costs){1, 0, 0});
 }
 
+/* The steps mend the offsets, fill the result, and take each pass, with a join between two. */
+TEST(cuda_softmax_by_order_neither_sorts_nor_waits) {
+    Array order = new_array(INT32, vector_shape(4096));
+    for (int64_t place = 0; place < order.count; place++)
+        set_number(&order, place, order.count - 1 - place);
+    Case call = {.op = OP_SEGMENT_SOFTMAX,
+                 .inputs = {inexact_terms(FLOAT32, matrix(4096, 4)),
+                            [SEGMENT_OFFSETS] = parse_array("int64[3] 0 9 4096"), order},
+                 .settings = {.out_of_range = TSF_OUT_OF_RANGE_SKIP}};
+    check_costs(&call, (Costs){7, 1, 0});
+    call.op = OP_SOFTMAX_GRADIENT;
+    check_costs(&call, (Costs){5, 1, 0});
+}
+
 TEST(cuda_sorted_indices_are_not_sorted_again) {
     Array indices = whole_numbers(INT64, vector_shape(5000), 0, 511);
     const Case call = sum_of_rows(indices);

@@ -9,7 +9,7 @@ function(add_fuzz_target name source)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endfunction()
 
-foreach(family select dedupe scatter gather segment sort)
+foreach(family select dedupe scatter gather segment softmax sort)
   add_fuzz_target(${family} target.c)
   string(TOUPPER ${family}_family macro)
   target_compile_definitions(fuzz_${family} PRIVATE FAMILY=${macro})

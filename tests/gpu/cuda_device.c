@@ -86,8 +86,8 @@ tsf_status capture_if_possible(const TestCall *call) {
 }
 
 void for_each_family(int64_t cases, int64_t largest_count, CaseTest test) {
-    const Family families[] = {SELECT_FAMILY, DEDUPE_FAMILY,  SCATTER_FAMILY,
-                               GATHER_FAMILY, SEGMENT_FAMILY, SORT_FAMILY};
+    const Family families[] = {SELECT_FAMILY,  DEDUPE_FAMILY,  SCATTER_FAMILY, GATHER_FAMILY,
+                               SEGMENT_FAMILY, SOFTMAX_FAMILY, SORT_FAMILY};
     for (size_t i = 0; i < COUNT_OF(families); i++)
         for_each_case((Series){families[i], cases, largest_count}, test);
 }

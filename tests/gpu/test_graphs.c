@@ -12,7 +12,7 @@ static void check_each_family(CaseTest test) {
     for_each_family(200, 5000, test);
     CHECK(is_checked[OP_NONZERO] && is_checked[OP_UNIQUE] && is_checked[OP_SCATTER] &&
           is_checked[OP_GATHER] && is_checked[OP_GROUP_BY] && is_checked[OP_SEGMENT_REDUCE] &&
-          is_checked[OP_GATHER_DOT]);
+          is_checked[OP_GATHER_DOT] && is_checked[OP_SEGMENT_SOFTMAX]);
 }
 
 /* In the strictest mode, where CUDA itself refuses anything that could wait. */
@@ -72,7 +72,7 @@ static bool has_indices(const Case *call) {
         return false; /* they may be broadcast to none */
     if (call->op == OP_GROUP_BY)
         return inputs[0].count > 0;
-    if (call->op == OP_SEGMENT_REDUCE)
+    if (call->op == OP_SEGMENT_REDUCE || is_in_family(call->op, SOFTMAX_FAMILY))
         return inputs[SEGMENT_IDS].count > 0 || inputs[SEGMENT_OFFSETS].count > 0;
     return call->op >= OP_SCATTER_ND && (inputs[1].count > 0 || inputs[3].count > 0);
 }

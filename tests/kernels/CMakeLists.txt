@@ -1,4 +1,4 @@
-add_executable(check_kernels main.c cases.c sort_cases.c table_cases.c)
+add_executable(check_kernels main.c cases.c softmax_cases.c sort_cases.c table_cases.c)
 target_include_directories(check_kernels PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(check_kernels PRIVATE _GNU_SOURCE)
 target_link_libraries(check_kernels PRIVATE tensift_static)

@@ -45,6 +45,6 @@ typedef struct CaseFamily {
                    "every kernel needs a case");                                                   \
     const CaseFamily name = {CASES, sizeof CASES / sizeof *CASES}
 
-extern const CaseFamily MAIN_CASES, SORT_CASES, TABLE_CASES;
+extern const CaseFamily MAIN_CASES, SOFTMAX_CASES, SORT_CASES, TABLE_CASES;
 
 #endif

@@ -154,7 +154,7 @@ int main(int argc, char **argv) {
     }
     int failures = argc > 2 && strcmp(argv[1], "--expect") == 0 &&
                    strcmp(argv[2], tiers[tier_count - 1]->name) != 0;
-    const CaseFamily families[] = {MAIN_CASES, SORT_CASES, TABLE_CASES};
+    const CaseFamily families[] = {MAIN_CASES, SOFTMAX_CASES, SORT_CASES, TABLE_CASES};
     int kernels = 0;
     for (size_t family = 0; family < sizeof families / sizeof *families; family++) {
         for (int i = 0; i < families[family].count; i++, kernels++) {

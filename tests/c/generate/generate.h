@@ -16,6 +16,7 @@ typedef struct Family {
 #define SCATTER_FAMILY ((Family){OP_SCATTER_ND, OP_SCATTER_ELEMENTS})
 #define GATHER_FAMILY ((Family){OP_GATHER_ND, OP_GATHER_ELEMENTS})
 #define SEGMENT_FAMILY ((Family){OP_GROUP_BY, OP_GATHER_DOT})
+#define SOFTMAX_FAMILY ((Family){OP_SEGMENT_SOFTMAX, OP_SOFTMAX_GRADIENT})
 #define SORT_FAMILY ((Family){OP_TOP_K, OP_SEARCHSORTED})
 #define EVERY_OPERATOR ((Family){OP_NONZERO, OP_SEARCHSORTED})
 
@@ -35,6 +36,7 @@ void choose_select(Choices *choices, Case *call);
 void choose_dedupe(Choices *choices, Case *call);
 void choose_addressed(Choices *choices, Case *call);
 void choose_segmented(Choices *choices, Case *call);
+void choose_softmax(Choices *choices, Case *call);
 void choose_sort(Choices *choices, Case *call);
 
 /* Converts one of two numeric arrays to another type, and adds values that only one type has. */
@@ -50,6 +52,7 @@ bool moves_freely(tsf_dtype type);
 tsf_dtype choose_reducible_type(Choices *choices);
 tsf_reduce choose_reduce(Choices *choices, tsf_dtype type);
 
+tsf_dtype choose_float_type(Choices *choices);
 tsf_dtype choose_index_type(Choices *choices);
 
 /* An integer type that can hold `value`. */

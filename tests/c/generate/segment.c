@@ -75,7 +75,7 @@ Array choose_factors(Choices *choices, tsf_dtype type, Shape shape) {
     return array;
 }
 
-static tsf_dtype choose_float_type(Choices *choices) {
+tsf_dtype choose_float_type(Choices *choices) {
     if (choose_one_in(choices, 3))
         return FLOAT32;
     return element_types[choose_between(choices, INTEGER_TYPES + 1, NUMERIC_TYPES - 1)].type;

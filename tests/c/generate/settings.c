@@ -18,6 +18,8 @@ Case choose_case(Choices *choices, Family family) {
         choose_addressed(choices, &call);
     else if (call.op <= SEGMENT_FAMILY.last)
         choose_segmented(choices, &call);
+    else if (call.op <= SOFTMAX_FAMILY.last)
+        choose_softmax(choices, &call);
     else
         choose_sort(choices, &call);
     return call;

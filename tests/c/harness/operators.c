@@ -33,6 +33,10 @@ const OperatorFacts operator_facts[OPERATOR_COUNT] = {
      {"data", "ids", "offsets", "indices", "weights"}, "vi"},
     {"gather_dot", reference_gather_dot, sizeof(tsf_gather_dot_options),
      {"a", "a_indices", "b", "b_indices"}, "v"},
+    {"segment_softmax", reference_softmax, sizeof(tsf_segment_softmax_options),
+     {"x", "ids", "offsets", "order"}, "v"},
+    {"segment_softmax_gradient", reference_softmax, sizeof(tsf_segment_softmax_options),
+     {"gradient", "ids", "offsets", "order", "softmax"}, "v"},
     {"top_k", reference_top_k, sizeof(tsf_top_k_options), {"x"}, "vi"},
     {"sort", reference_top_k, sizeof(tsf_sort_options), {"x"}, "vi"},
     {"searchsorted", reference_searchsorted, sizeof(tsf_searchsorted_options), {"x1", "x2"}, "i"},
@@ -115,6 +119,13 @@ static void set_segment_options(Options *options, Operator op, const Settings *s
                                                                .any_order = s->any_order,
                                                                .dtype = s->dtype,
                                                                .index_dtype = s->index_dtype};
+    else if (op >= OP_SEGMENT_SOFTMAX)
+        options->softmax = (tsf_segment_softmax_options){.ids = inputs[SEGMENT_IDS],
+                                                         .offsets = inputs[SEGMENT_OFFSETS],
+                                                         .order = inputs[SOFTMAX_ORDER],
+                                                         .num_segments = s->num_segments,
+                                                         .log = s->log,
+                                                         .out_of_range = out_of_range};
     else
         options->gather_dot = (tsf_gather_dot_options){.unsummed_dims = s->unsummed_dims,
                                                        .out_of_range = out_of_range};
@@ -220,6 +231,10 @@ tsf_status invoke(tsf_context *context, const Arguments *arguments) {
         return tsf_group_by(context, in[0], arguments->number, options, out[0], out[1]);
     case OP_SEGMENT_REDUCE:
         return tsf_segment_reduce(context, in[0], options, out[0], out[1]);
+    case OP_SEGMENT_SOFTMAX:
+        return tsf_segment_softmax(context, in[0], options, out[0]);
+    case OP_SOFTMAX_GRADIENT:
+        return tsf_segment_softmax_gradient(context, in[0], in[SOFTMAX_RESULT], options, out[0]);
     case OP_GATHER_DOT:
         return tsf_gather_dot(context, in[0], in[1], in[2], in[3], options, out[0]);
     case OP_TOP_K:

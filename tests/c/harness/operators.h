@@ -35,6 +35,7 @@ typedef union Options {
     tsf_group_by_options group_by;
     tsf_segment_reduce_options segment_reduce;
     tsf_gather_dot_options gather_dot;
+    tsf_segment_softmax_options softmax;
     tsf_top_k_options top_k;
     tsf_sort_options sort;
     tsf_searchsorted_options searchsorted;

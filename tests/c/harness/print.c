@@ -38,6 +38,7 @@ void print_case(const Case *call) {
     print_nonzero("dtype_bits", settings->dtype.bits);
     print_nonzero("batch_dims", settings->batch_dims);
     print_nonzero("unsummed_dims", settings->unsummed_dims);
+    print_nonzero("log", settings->log);
     print_nonzero("mode", settings->mode);
     print_nonzero("order", settings->order);
     print_nonzero("target", settings->target);

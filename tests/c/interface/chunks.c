@@ -55,6 +55,10 @@ TEST(chunks_segment) {
     check_large(SEGMENT_FAMILY, 40);
 }
 
+TEST(chunks_softmax) {
+    check_large(SOFTMAX_FAMILY, 20);
+}
+
 TEST(chunks_sort) {
     check_large(SORT_FAMILY, 40);
 }

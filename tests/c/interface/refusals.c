@@ -216,6 +216,19 @@ TEST(interface_refused_groups_and_segments) {
     REFUSED(VALUE, "unsummed_dims|2", GATHER_DOT, {data, NULL, data}, {.unsummed_dims = 2});
 }
 
+TEST(interface_refused_softmax) {
+    const char *const x = "float32[3,4]";
+    const Settings two = {.num_segments = tsf_some(2)};
+    REFUSED(TYPE, "x|int8", SEGMENT_SOFTMAX, {"int8[3]", NULL, "int8[2]"});
+    REFUSED(VALUE, "x|rank 0", SEGMENT_SOFTMAX, {"float32[]", NULL, "int8[2]"});
+    REFUSED(VALUE, "ids|offsets", SEGMENT_SOFTMAX, {x}, two);
+    REFUSED(VALUE, "ids|(3, 2)|(3, 4)", SEGMENT_SOFTMAX, {x, "int8[3,2]"}, two);
+    REFUSED(VALUE, "order|ids", SEGMENT_SOFTMAX, {x, "int8[3]", NULL, "int8[3]"}, two);
+    REFUSED(VALUE, "order|(4,)|(3,)", SEGMENT_SOFTMAX, {x, NULL, "int8[2]", "int8[4]"});
+    REFUSED(TYPE, "softmax|float64", SOFTMAX_GRADIENT, {x, NULL, "int8[2]", NULL, "float64[3,4]"});
+    REFUSED(VALUE, "softmax|(3,)", SOFTMAX_GRADIENT, {x, NULL, "int8[2]", NULL, "float32[3]"});
+}
+
 TEST(interface_refused_top_k) {
     REFUSED(TYPE, "x|complex64", TOP_K, {"complex64[2]"});
     REFUSED(VALUE, "k|3", TOP_K, {"int8[4,2]"}, {.k = 3});

@@ -112,6 +112,18 @@ TEST(scratch_for_gathering_does_not_copy_the_data) {
     check_limit(OP_GATHER, (Settings){0}, INPUTS(&data, &TENSOR(NULL, INT32, 100)), 0);
 }
 
+TEST(scratch_for_a_softmax_is_the_offsets_and_a_row_for_each_block) {
+    const int64_t segments = MANY / 1000;
+    const tsf_tensor x = TENSOR(NULL, FLOAT32, MANY, 8);
+    const tsf_tensor list = TENSOR(NULL, INT64, MANY);
+    const tsf_tensor offsets = TENSOR(NULL, INT64, segments + 1);
+    const int64_t limit = 8 * segments + MANY / 256 * 32;
+    const Settings settings = {.num_segments = tsf_some(segments)};
+    check_limit(OP_SEGMENT_SOFTMAX, settings, INPUTS(&x, NULL, &offsets, &list), limit);
+    check_limit(OP_SOFTMAX_GRADIENT, settings, INPUTS(&x, NULL, &offsets, &list, &x), limit);
+    check_limit(OP_SEGMENT_SOFTMAX, settings, INPUTS(&x, &list), limit + INT64_C(32) * MANY);
+}
+
 /* Each row is 4 KiB, so a copy of the terms would be far past these limits. */
 TEST(scratch_for_segments_holds_indices_and_no_terms) {
     const int64_t terms = MANY / 16;

@@ -28,6 +28,8 @@ typedef enum Operator {
     OP_GROUP_BY,
     OP_SEGMENT_REDUCE,
     OP_GATHER_DOT,
+    OP_SEGMENT_SOFTMAX,
+    OP_SOFTMAX_GRADIENT,
     OP_TOP_K,
     OP_SORT,
     OP_SEARCHSORTED,
@@ -36,6 +38,8 @@ typedef enum Operator {
 
 /* The places of segment_reduce's inputs. */
 enum { SEGMENT_DATA, SEGMENT_IDS, SEGMENT_OFFSETS, SEGMENT_INDICES, SEGMENT_WEIGHTS };
+/* A softmax and its gradient have the first three too. The gradient is in the place of the data. */
+enum { SOFTMAX_ORDER = SEGMENT_INDICES, SOFTMAX_RESULT };
 
 /* The options of all the operators together, with the names and defaults of tensift.h. */
 typedef struct Settings {
@@ -66,6 +70,7 @@ typedef struct Settings {
     bool broadcast;
     bool flatten;
     bool keepdims;
+    bool log;
     bool has_axes;
     Shape axes;  /* as a list */
     Shape shape; /* of set_size's sparse tensor */
@@ -102,7 +107,8 @@ Outcome reference_gather(const Case *call);
 Outcome reference_group_by(const Case *call);
 Outcome reference_segment_reduce(const Case *call);
 Outcome reference_gather_dot(const Case *call);
-Outcome reference_top_k(const Case *call); /* sort too */
+Outcome reference_softmax(const Case *call); /* its gradient too */
+Outcome reference_top_k(const Case *call);   /* sort too */
 Outcome reference_searchsorted(const Case *call);
 
 /* The shape that a gather returns, and that a scatter's updates have. */

@@ -1,9 +1,9 @@
 /* group_by, segment_reduce and gather_dot. Each works as if it skipped, and notes its first fault.
  */
 #include "reference/reduction.h"
-#include "reference/reference.h"
+#include "reference/segments.h"
 
-enum { DROPPED = -1, PARTIAL_SUMS = 16 };
+enum { PARTIAL_SUMS = 16 };
 
 static void note_fault(Outcome *outcome, const Case *call, tsf_fault fault, int input,
                        int64_t position) {
@@ -11,9 +11,7 @@ static void note_fault(Outcome *outcome, const Case *call, tsf_fault fault, int 
         *outcome = faulty(fault, input, position, integer_at(&call->inputs[input], position));
 }
 
-/* An entry of a list of indices, or DROPPED. An absent list counts up from 0. */
-static int64_t listed(Outcome *outcome, const Case *call, int input, int64_t position,
-                      int64_t limit) {
+int64_t listed(Outcome *outcome, const Case *call, int input, int64_t position, int64_t limit) {
     if (!call->inputs[input].bytes)
         return position;
     const Number index = number_at(&call->inputs[input], position);
@@ -73,6 +71,17 @@ static int64_t *segments_by_offsets(Outcome *outcome, const Case *call, int64_t 
     if (reached < terms && !call->settings.num_segments.is_set)
         note_fault(outcome, call, TSF_FAULT_ENDS_EARLY, SEGMENT_OFFSETS, offsets->count - 1);
     return segment_of;
+}
+
+int64_t segment_count(const Case *call) {
+    return call->inputs[SEGMENT_IDS].bytes ? call->settings.num_segments.value
+                                           : call->inputs[SEGMENT_OFFSETS].count - 1;
+}
+
+int64_t *segments_of(Outcome *outcome, const Case *call, int64_t terms) {
+    return call->inputs[SEGMENT_IDS].bytes
+               ? whole_list(outcome, call, SEGMENT_IDS, terms, segment_count(call))
+               : segments_by_offsets(outcome, call, terms);
 }
 
 static tsf_dtype product_type(tsf_dtype type) {
@@ -154,10 +163,8 @@ Outcome reference_segment_reduce(const Case *original) {
     const Array *weights = &call->inputs[SEGMENT_WEIGHTS];
     const Array data = parts_of(given);
     const Shape *shape = &given->shape;
-    const bool has_ids = call->inputs[SEGMENT_IDS].bytes;
     const int64_t terms = rows_picked(given, &call->inputs[SEGMENT_INDICES]);
-    const int64_t segments =
-        has_ids ? settings->num_segments.value : call->inputs[SEGMENT_OFFSETS].count - 1;
+    const int64_t segments = segment_count(call);
     const int64_t parts = part_count(given->type);
     const int64_t columns = shape_count(shape, 1, shape->rank) * parts;
     const int64_t head_columns =
@@ -167,8 +174,7 @@ Outcome reference_segment_reduce(const Case *original) {
     const tsf_dtype term_type = weights->bytes ? product_type(data.type) : data.type;
 
     Outcome outcome = {0};
-    const int64_t *segment_of = has_ids ? whole_list(&outcome, call, SEGMENT_IDS, terms, segments)
-                                        : segments_by_offsets(&outcome, call, terms);
+    const int64_t *segment_of = segments_of(&outcome, call, terms);
     const Array result = filled_array(given->type, with_rows(*shape, segments), settings->fill);
     Array cells = parts_of(&result);
     Array positions = index_array(settings, result.shape, -1);

@@ -102,9 +102,9 @@ static void check_null_input(tsf_context *context, const Case *call, Choices *ch
     Trial trial;
     trial_start(&trial, call, ANY_DELIVERY, choices);
     const int input = choose_between(choices, 0, MAX_INPUTS - 1);
-    const bool is_option = call->op == OP_UNIQUE || call->op == OP_UNIQUE_WITH_PAD ||
-                           call->op == OP_SEGMENT_REDUCE ||
-                           (call->op == OP_GATHER_DOT && input != 2);
+    const bool is_option =
+        call->op == OP_UNIQUE || call->op == OP_UNIQUE_WITH_PAD || call->op == OP_SEGMENT_REDUCE ||
+        is_in_family(call->op, SOFTMAX_FAMILY) || (call->op == OP_GATHER_DOT && input != 2);
     trial.arguments.inputs[call->inputs[input].bytes && !is_option ? input : 0] = NULL;
     CHECK_STATUS(context, invoke(context, &trial.arguments), TSF_ERROR_VALUE);
     CHECK_CONTAINS(tsf_context_message(context), "null");
