@@ -199,6 +199,15 @@ class Cupy:
     def gather(self, x: Any, at: Any) -> Idioms:
         yield Idiom(f"take{UNCHECKED}", partial(x.take, at, 0))
 
+    def sort(self, x: Any) -> Idioms:
+        yield Idiom("sort", partial(self.xp.sort, x, kind="stable"))
+
+    def argsort(self, x: Any) -> Idioms:
+        yield Idiom("argsort", partial(self.xp.argsort, x, kind="stable"))
+
+    def searchsorted(self, x1: Any, x2: Any) -> Idioms:
+        yield Idiom("searchsorted", partial(self.xp.searchsorted, x1, x2))
+
 
 class Jax:
     """It has a stream of its own, so each call includes waiting for it."""
@@ -251,6 +260,12 @@ class Jax:
 
     def top_k(self, x: Any, k: int) -> Idioms:
         return self.compiled("top_k", lambda x: self.jax.lax.top_k(x, k), x)
+
+    def sort(self, x: Any) -> Idioms:
+        return self.compiled("sort", self.xp.sort, x)
+
+    def argsort(self, x: Any) -> Idioms:
+        return self.compiled("argsort", self.xp.argsort, x)
 
 
 class Cub:

@@ -1,4 +1,4 @@
-"""PyTorch's idioms for groups, segments, top k and tables."""
+"""PyTorch's idioms for groups, segments, sorts and tables."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -97,6 +97,15 @@ class TorchSegments:
 
     def top_k(self, x: Tensor, k: int) -> Iterator[Idiom]:
         yield Idiom("topk", partial(x.topk, k))
+
+    def sort(self, x: Tensor) -> Iterator[Idiom]:
+        yield Idiom("sort", lambda: x.sort(stable=True).values)
+
+    def argsort(self, x: Tensor) -> Iterator[Idiom]:
+        yield Idiom("argsort", partial(x.argsort, stable=True))
+
+    def searchsorted(self, x1: Tensor, x2: Tensor) -> Iterator[Idiom]:
+        yield Idiom("searchsorted", partial(torch.searchsorted, x1, x2))
 
     def table_insert(self, batches: Tensor) -> Iterator[Idiom]:
         """It may number a batch's new keys in any order."""

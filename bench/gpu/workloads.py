@@ -7,13 +7,14 @@ import torch
 
 import tensift
 from bench import jobs
-from bench.gpu import segments
+from bench.gpu import segments, sorts
 from bench.gpu.rows import FORMS, Draw, Inputs, K, M, Row, hashed
 from bench.jobs import Call
 
 CALLS: dict[str, Callable[..., Call]] = {
     **jobs.CALLS,
     **segments.CALLS,
+    **sorts.CALLS,
     "unique_inverse": lambda x: partial(tensift.unique, x, return_inverse=True),
     "route": lambda x, size: partial(tensift.nonzero, x, size=size, batch_dims=1),
     "update_cache": lambda cache, at, rows: partial(
@@ -136,6 +137,7 @@ ID_SIZES = {"4K": 4 * K, "200K": 200_000, "4M": 4 * M, "64M": 64 * M}
 
 # The newest kernels come first, so that a run which is cut short has timed those.
 ROWS: dict[str, Row] = {
+    **sorts.ROWS,
     **segments.ROWS,
     "gather_4Kx64_backward": gather(4 * K, 512, 64).backward(0),
     "gather_1Mx64_backward": gather(M, 100_000, 64).backward(0),

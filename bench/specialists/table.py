@@ -35,6 +35,11 @@ WORKLOADS = {
     "keys.compress": ([2**16], [2**25]),
     "keys.renumber": ([64**3], [320**3]),
     "keys.count_labels": ([64**3], [320**3]),
+    "sorts.sort": ([50_000], [16_000_000]),
+    "sorts.argsort_doubles": ([300_000], [8_000_000]),
+    "sorts.argsort_floats": ([50_000], [8_000_000]),
+    "sorts.argsort_rows": ([50_000], [1_000_000]),
+    "sorts.searchsorted": ([1_000_000, 5000], [1_000_000, 10_000_000]),
 }
 SIZES = ["small", "large"]
 # Small inputs are taken so many in turn, so that branches are not learnt by heart.

@@ -132,7 +132,11 @@ def python_facts() -> set[str]:
         for name in "taken", "left":
             facts.add(f"tensift.patch gives {name}, a {type(getattr(calls, name)).__name__}")
     table = tensift.KeyTable([0])
-    for name in [*(name for name in dir(table) if not name.startswith("_")), "__len__", "__contains__"]:
+    for name in [
+        *(name for name in dir(table) if not name.startswith("_")),
+        "__len__",
+        "__contains__",
+    ]:
         if callable(member := getattr(table, name)):
             facts.update(function_facts(f"tensift.KeyTable.{name}", member))
         else:

@@ -1,7 +1,8 @@
-/* top_k: the choice of a path. The best k of a line are among the best k of its tiles, so a long
- * line is first thinned to such candidates.
+/* top_k and sort: the choice of a path. The best k of a line are among the best k of its tiles, so
+ * a long line is first thinned to such candidates.
  *
  *   short lines   a team of lanes each
+ *   all of a line a block each, or past what that holds, a sort
  *   a small k     warps thin, again and again while there are too few lines; then a warp each
  *   a larger k    the grid thins long lines; then a block each, or past what that holds, a sort
  */
@@ -114,9 +115,11 @@ void solve_top_k(Gpu *gpu, const TopKProblem *problem) {
     if (job.lines == 0 || job.k == 0)
         return;
     const TopKLimits limits = limits_for(gpu);
-    if (job.x.length <= limits.team_items)
+    /* Teams and warps take a round for each rank, or gain by what they leave out. */
+    const bool is_long_sort = job.k == job.x.length && job.k > limits.team_items / 8;
+    if (job.x.length <= limits.team_items && !is_long_sort)
         return rank_in_teams(gpu, &job);
-    const bool is_small = job.k <= limits.warp_ranks;
+    const bool is_small = job.k <= limits.warp_ranks && !is_long_sort;
     if (!try_path(gpu, is_small, [&] { return select_by_warps(gpu, &job, &limits); }) && !is_small)
         select_by_digits(gpu, &job, &limits);
 }
