@@ -1,10 +1,6 @@
 #include "cases.h"
 #include "cpu/kernels/table/kernels.h"
 
-static void run_hashes(const Kernels *kernels, Trial *trial) {
-    kernels->table->hashes(key_block(trial), trial->count, (uint64_t *)trial->out);
-}
-
 static void run_hash(const Kernels *kernels, Trial *trial) {
     const HashSeed seed = {trial->knobs[1] | 1, trial->knobs[2] | 1};
     kernels->table->hash(key_block(trial), seed, trial->count, (uint64_t *)trial->out);
@@ -72,13 +68,9 @@ static void run_mark_found(const Kernels *kernels, Trial *trial) {
 }
 
 static const KernelCase CASES[] = {
-    {"hashes", NUMBERS, false, run_hashes},
-    {"hash", NUMBERS, false, run_hash},
-    {"find", WORDS, false, run_find},
-    {"enter", WORDS, false, run_enter},
-    {"append", WORDS, false, run_append},
-    {"store_ids", WORDS, false, run_store_ids},
-    {"mark_found", WORDS, false, run_mark_found},
+    {"hash", NUMBERS, false, run_hash},         {"find", WORDS, false, run_find},
+    {"enter", WORDS, false, run_enter},         {"append", WORDS, false, run_append},
+    {"store_ids", WORDS, false, run_store_ids}, {"mark_found", WORDS, false, run_mark_found},
 };
 
 FAMILY_OF_CASES(TABLE_CASES, sizeof(TableKernels));

@@ -106,18 +106,22 @@ static bool find_runs(const Kernels *kernels, KeyBlock keys, int count, Runs *ru
     return true;
 }
 
-/* `ids` has room for FILL_STEP more than a block. Prefetches the next block of `keys` and of `out`.
- */
-static void spread_over_runs(const Runs *runs, KeyBlock keys, Column out, uint32_t *restrict ids) {
-    uint32_t run_ids[BLOCK / LEAST_RUN];
-    memcpy(run_ids, ids, sizeof run_ids);
+/* Gives each key its run's id. A step may pass the run's end, but not the block's. Prefetches the
+ * next block of `keys` and of `out` meanwhile. */
+TSF_INLINE void fill_runs(int width, const Runs *runs, const uint32_t *ids, KeyBlock keys,
+                          char *restrict out) {
     for (int run = 0; run < runs->count; run++) {
-        for (int64_t i = runs->starts[run]; i < runs->starts[run + 1]; i += FILL_STEP) {
-            prefetch_lines(keys.data + (BLOCK + i) * keys.width, (int64_t)FILL_STEP * keys.width);
-            prefetch_lines(out.data + (BLOCK + i) * out.width, (int64_t)FILL_STEP * out.width);
+        const uint32_t id = ids[run];
+        const int64_t end = runs->starts[run + 1];
+        int64_t i = runs->starts[run];
+        for (; i < end && i + FILL_STEP <= BLOCK; i += FILL_STEP) {
+            prefetch_lines(keys.data + (BLOCK + i) * keys.width, FILL_STEP * sizeof(uint64_t));
+            prefetch_lines(out + (BLOCK + i) * width, (int64_t)FILL_STEP * width);
             for (int j = 0; j < FILL_STEP; j++)
-                ids[i + j] = run_ids[run];
+                store_bits(out + (i + j) * width, width, id);
         }
+        for (; i < end; i++)
+            store_bits(out + i * width, width, id);
     }
 }
 
@@ -142,7 +146,7 @@ static void add_block(SmallTable *table, const Keys *keys, int64_t begin, int co
     int64_t *counts = table->counts;
     uint64_t buffer[BLOCK];
     uint64_t hashes[BLOCK];
-    uint32_t ids[BLOCK + FILL_STEP];
+    uint32_t ids[BLOCK];
     Runs runs;
     const KeyBlock read = tsf_keys_block(keys, begin, count, buffer);
     const bool has_runs = find_runs(kernels, read, count, &runs);
@@ -157,11 +161,12 @@ static void add_block(SmallTable *table, const Keys *keys, int64_t begin, int co
         for (int run = 0; run < runs.count && counted; run++)
             counts[ids[run]] += runs.starts[run + 1] - runs.starts[run];
         if (out.data)
-            spread_over_runs(&runs, read, column_from(out, begin), ids);
+            WITH_WIDTH(out.width, fill_runs, &runs, ids, read, column_from(out, begin).data);
+        return;
     }
     if (out.data)
         WITH_WIDTH(out.width, store_ids, ids, count, read, column_from(out, begin).data);
-    if (!counted || has_runs)
+    if (!counted)
         return;
     const int left =
         tsf_count_common_ids(kernels, ids, count, (Column){(char *)counts, sizeof *counts});

@@ -88,22 +88,6 @@ static inline void portable_elements(const char *keys, int width, Element elemen
         WITH_WIDTH(element.width, decode_keys, 8, keys, element, count, out);
 }
 
-TSF_INLINE void hash_keys(int width, KeyBlock keys, int count, uint64_t *restrict out) {
-    enum { STRIP = 8 };
-    int64_t i = 0;
-    for (; i + STRIP <= count; i += STRIP) {
-        prefetch_stream(keys.data + i * width);
-        for (int j = 0; j < STRIP; j++)
-            out[i + j] = mix_key(key_at(width, keys, i + j));
-    }
-    for (; i < count; i++)
-        out[i] = mix_key(key_at(width, keys, i));
-}
-
-static inline void portable_hashes(KeyBlock keys, int count, uint64_t *out) {
-    WITH_WIDTH(keys.width, hash_keys, keys, count, out);
-}
-
 /* Keeps the least and the greatest key in each place of a strip. */
 TSF_INLINE void widen_strip(int width, KeyBlock keys, int64_t begin, int64_t count,
                             char *restrict lows, char *restrict highs) {

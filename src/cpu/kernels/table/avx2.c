@@ -16,11 +16,6 @@ static inline int64_t avx2_slot(const Bucket *bucket, uint64_t hash) {
 #define TIER_SLOT avx2_slot
 #include "cpu/kernels/table/loops.h"
 
-/* AVX2 has no 64-bit multiply, so the scalar loop is quicker. */
-static void avx2_hashes(KeyBlock keys, int count, uint64_t *out) {
-    tsf_table_scalar.hashes(keys, count, out);
-}
-
 /* hash_key of 8-byte keys. Left to the compiler, its 32-bit product costs several shuffles. */
 static void avx2_hash(KeyBlock keys, HashSeed seed, int count, uint64_t *out) {
     typedef uint64_t Words __attribute__((vector_size(32), aligned(1), may_alias));
@@ -35,4 +30,4 @@ static void avx2_hash(KeyBlock keys, HashSeed seed, int count, uint64_t *out) {
     tier_hash(keys, seed, count, out);
 }
 
-const TableKernels tsf_table_avx2 = TIER_KERNELS(avx2_hashes, avx2_hash);
+const TableKernels tsf_table_avx2 = TIER_KERNELS(avx2_hash);

@@ -12,4 +12,4 @@ static inline int64_t avx512_slot(const Bucket *bucket, uint64_t hash) {
 #define TIER_SLOT avx512_slot
 #include "cpu/kernels/table/loops.h"
 
-const TableKernels tsf_table_avx512 = TIER_KERNELS(portable_hashes, tier_hash);
+const TableKernels tsf_table_avx512 = TIER_KERNELS(tier_hash);

@@ -5,9 +5,6 @@
 #include "cpu/kernels/table/buckets.h"
 
 typedef struct TableKernels {
-    /* out[i] = mix_key(key i) */
-    void (*hashes)(KeyBlock keys, int count, uint64_t *out);
-
     /* out[i] = hash_key(seed, key i) */
     void (*hash)(KeyBlock keys, HashSeed seed, int count, uint64_t *out);
 

@@ -2,8 +2,8 @@
 #ifndef TSF_CPU_KERNELS_TABLE_LOOPS_H
 #define TSF_CPU_KERNELS_TABLE_LOOPS_H
 
-#include "cpu/kernels/portable_dedupe.h"
 #include "cpu/kernels/table/kernels.h"
+#include "cpu/prefetch.h"
 
 TSF_INLINE void hash_block(int width, KeyBlock keys, HashSeed seed, int count,
                            uint64_t *restrict out) {
@@ -142,7 +142,7 @@ static inline void tier_mark_found(const int64_t *ids, int count, bool invert, c
         out[i] = (char)((ids[i] >= 0) != invert);
 }
 
-#define TIER_KERNELS(hashes, hash)                                                                 \
-    {hashes, hash, tier_find, tier_enter, tier_append, tier_store_ids, tier_mark_found}
+#define TIER_KERNELS(hash)                                                                         \
+    {hash, tier_find, tier_enter, tier_append, tier_store_ids, tier_mark_found}
 
 #endif

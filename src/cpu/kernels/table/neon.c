@@ -1,4 +1,4 @@
 #define TIER_SLOT portable_slot
 #include "cpu/kernels/table/loops.h"
 
-const TableKernels tsf_table_neon = TIER_KERNELS(portable_hashes, tier_hash);
+const TableKernels tsf_table_neon = TIER_KERNELS(tier_hash);
