@@ -7,8 +7,13 @@
 #include "xla.h"
 
 static bool add_operators(PyObject *module, PyObject *kernels) {
-    static const Function *const TABLES[] = {SELECT_FUNCTIONS,  SORT_FUNCTIONS,    DEDUPE_FUNCTIONS,
-                                             SCATTER_FUNCTIONS, SEGMENT_FUNCTIONS, NULL};
+    static const Function *const TABLES[] = {SELECT_FUNCTIONS,
+                                             SORT_FUNCTIONS,
+                                             DEDUPE_FUNCTIONS,
+                                             SCATTER_FUNCTIONS,
+                                             SEGMENT_FUNCTIONS,
+                                             SOFTMAX_FUNCTIONS,
+                                             NULL};
     PyObject *names = PyModule_GetDict(module);
     for (const Function *const *table = TABLES; *table; table++)
         if (!add_functions(kernels, *table, true) || !add_functions(names, *table, false))

@@ -9,6 +9,7 @@ extern const Function SORT_FUNCTIONS[];
 extern const Function DEDUPE_FUNCTIONS[];
 extern const Function SCATTER_FUNCTIONS[];
 extern const Function SEGMENT_FUNCTIONS[];
+extern const Function SOFTMAX_FUNCTIONS[];
 
 /* The scatters that gradients are made of. They are no part of the package's interface. */
 extern const Function GRADIENT_FUNCTIONS[];

@@ -48,6 +48,7 @@
     ROW(INVERT, invert, FLAG)                                                                      \
     ROW(K, k, INTEGER)                                                                             \
     ROW(KEEPDIMS, keepdims, FLAG)                                                                  \
+    ROW(LOG, log, FLAG)                                                                            \
     ROW(NUM_GROUPS, num_groups, INTEGER)                                                           \
     ROW(NUM_SEGMENTS, num_segments, INTEGER)                                                       \
     ROW(RETURN_COUNTS, return_counts, FLAG)                                                        \

@@ -295,6 +295,27 @@ def segment_reduce(
     out: _ArrayLike = None,
     dtype: object = None,
 ) -> Array: ...
+def segment_softmax(
+    x: _ArrayLike,
+    ids: _ArrayLike = None,
+    num_segments: SupportsIndex | None = None,
+    *,
+    offsets: _ArrayLike = None,
+    log: bool = False,
+    out_of_range: _OutOfRange = "error",
+) -> Array: ...
+def planned_softmax(
+    x: _ArrayLike, offsets: _ArrayLike, indices: _ArrayLike = None, *, log: bool = False
+) -> Array: ...
+def softmax_gradient(
+    x: _ArrayLike,
+    values: _ArrayLike = None,
+    ids: _ArrayLike = None,
+    num_segments: SupportsIndex | None = None,
+    offsets: _ArrayLike = None,
+    indices: _ArrayLike = None,
+    log: bool = False,
+) -> Array: ...
 def gather_dot(
     a: _ArrayLike,
     b: _ArrayLike,

@@ -1,5 +1,6 @@
 """Bit-for-bit comparison of results, with each other and with the reference."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 import reference
@@ -27,6 +28,15 @@ def assert_same(actual, expected, any_nan=False):
     wrong = np.flatnonzero(differs)[:8]
     if len(wrong):
         pytest.fail(f"at {wrong}: {actual.ravel()[wrong]}, not {expected.ravel()[wrong]}")
+
+
+def assert_near(actual, expected, is_log):
+    """Within the rounding of a block's sum, and then of the result."""
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    own = ml_dtypes.finfo(expected.dtype)
+    error = max(float(own.eps), 128 * float(np.finfo(f"f{max(expected.itemsize, 4)}").eps))
+    least = error if is_log else 2 * float(own.smallest_subnormal)
+    np.testing.assert_allclose(actual.astype(float), expected.astype(float), error, least)
 
 
 def whole_buffer(x):
@@ -66,7 +76,10 @@ def assert_as_reference(tsf, name, /, *args, also_with_out=False, **options):
         actual = getattr(tsf, name)(*args, **options)
         any_nan = makes_nans(name, args, options)
         try:
-            assert_same(actual, expected, any_nan)
+            if name == "segment_softmax":
+                assert_near(actual, expected, options.get("log"))
+            else:
+                assert_same(actual, expected, any_nan)
             if also_with_out and not options.get("inplace"):
                 assert_fills_out(getattr(tsf, name), expected, any_nan, args, options)
         finally:

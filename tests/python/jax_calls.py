@@ -110,6 +110,8 @@ def calls(seed):
         reduce="max",
         return_positions=True,
     )
+    add("segment_softmax", x=floats(6, 2), ids=integers(-1, 3, 6), num_segments=3, **SKIP)
+    add("segment_softmax", x=floats(6), offsets=offsets(6), num_segments=3)
     return found
 
 

@@ -171,6 +171,17 @@ def segment_reduce(d):
     return [data], options | {"offsets": d.offsets(segments, count)}
 
 
+def segment_softmax(d):
+    row = d.pick((), (3,), (64,), (2, 4), (1,), (37,), (0,))
+    count = math.prod(d.shape(1, 1)) // max(math.prod(row) // (1 if d.count else 8), 1)
+    x, segments = terms(d, (count, *row), d.pick(*FLOATS)), d.pick(4, 1, count // 9 + 1, 0)
+    options = d.skip_options() | d.options(log=lambda: True)
+    if d.flag():
+        return [x, d.indices((count,), segments, False), segments], options
+    options |= d.options(num_segments=lambda: segments)
+    return [x], options | {"offsets": d.offsets(segments, count)}
+
+
 def top_k(d):
     x = d.array(d.shape(1), NUMBERS)
     options = d.options(axis=lambda: d.axis(x.ndim), mode=lambda: d.pick("smallest", "largest"))
@@ -190,5 +201,6 @@ MAKERS = {
     "take_along_axis": take_along_axis,
     "group_by": group_by,
     "segment_reduce": segment_reduce,
+    "segment_softmax": segment_softmax,
     "top_k": top_k,
 }

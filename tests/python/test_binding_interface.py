@@ -55,6 +55,8 @@ SIGNATURES = {
     "sort": "x, /, *, axis=-1, descending=False",
     "argsort": "x, /, *, axis=-1, descending=False, index_dtype=None",
     "searchsorted": "x1, x2, /, *, side='left', index_dtype=None",
+    "segment_softmax": "x, ids=None, num_segments=None, *, offsets=None, log=False, "
+    "out_of_range='error'",
     "top_k": "x, /, k, *, axis=-1, mode='largest', index_dtype=None",
 }
 
@@ -79,6 +81,7 @@ REQUIRED = {
 }
 SPECIAL = {
     "segment_reduce": {"ids": AT, "num_segments": 5},
+    "segment_softmax": {"ids": AT},
     "set_size": {"indices": np.arange(5)[:, None], "shape": (5,)},
     "scatter_nd": {"indices": AT[:, None], "shape": (5,)},
     "gather_nd": {"indices": AT[:, None]},

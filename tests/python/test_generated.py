@@ -34,7 +34,9 @@ def describe(x):
 def check(tsf, name, between, count=None):
     draws = Draws(between, count, in_numpy=type(tsf) is InNumPy)
     args, options = MAKERS[name](draws)
-    with_out = name.startswith(("gather", "scatter", "segment")) and draws.pick(False, False, True)
+    with_out = name.startswith(("gather", "scatter", "segment_r")) and draws.pick(
+        False, False, True
+    )
     try:
         assert_as_reference(tsf, name, *args, also_with_out=with_out, **options)
     except BaseException as error:

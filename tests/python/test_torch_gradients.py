@@ -108,7 +108,8 @@ def generated_call(name, number):
         given["pad"] = 0
 
     def call(*inputs):
-        return flat(by_name(name, given | dict(zip(names, inputs, strict=True))))[0]
+        result = flat(by_name(name, given | dict(zip(names, inputs, strict=True))))[0]
+        return result.exp() if given.get("log") else result  # -inf has no finite differences
 
     return call, [x.requires_grad_() for x in inputs]
 

@@ -61,6 +61,8 @@ CALLS |= {
         x, offsets=[1, 3, 3, 4], indices=[0, 2, 2, 1], weights=x[:, 0], reduce="mean"
     ),
     "segment_reduce ids": lambda x: ts.segment_reduce(x, [2, 0, 2, 9], 3, reduce="max", **SKIP),
+    "segment_softmax": lambda x: ts.segment_softmax(x, offsets=[0, 3, 3, 4], log=True),
+    "segment_softmax ids": lambda x: ts.segment_softmax(x, [2, 0, 2, 9], 3, **SKIP),
     "scatter inplace": lambda x: in_place(ts.scatter, x, [3, 0, 3, 1], reduce="min"),
     "scatter_nd inplace": lambda x: in_place(ts.scatter_nd, x, MASK[:, :1]),
     "scatter_elements inplace": lambda x: in_place(ts.scatter_elements, x, MASK, reduce="add"),
@@ -69,7 +71,7 @@ CALLS |= {
 NEVER_WAIT = {f"{name} size" for name in SIZED} | {
     *("count_nonzero", "count_nonzero axis", "unique_with_pad", "index_of", "isin", "top_k"),
     *("sort", "argsort", "searchsorted"),
-    *("gather", "scatter", "segment_reduce ids"),
+    *("gather", "scatter", "segment_reduce ids", "segment_softmax ids"),
 }
 
 

@@ -8,5 +8,6 @@ be differentiable too, for higher derivatives.
     copies.py    operators that copy elements: the selects, dedupes and gathers
     scatters.py  the scatters
     segments.py  segment_reduce and gather_dot
+    softmax.py   segment_softmax, and the operator that is its gradient
     products.py  the derivative of a product, for scatters and segments alike
 """

@@ -23,6 +23,7 @@ class Arrays(Protocol):
     broadcast_shapes: Any
     broadcast_to: Any
     concatenate: Any
+    exp: Any
     float32: Any
     floor: Any
     int32: Any
@@ -30,6 +31,8 @@ class Arrays(Protocol):
     where: Any
     # Makes a sparse gradient from rows, values and a shape. None if the framework has no such type.
     sparse_rows: Any
+    # The operator of this name, which is linear in its first argument.
+    softmax_gradient: Any
 
     def cast(self, x: Array, dtype: Any, /) -> Array: ...
     def arange(self, count: Any, like: Array, dtype: Any, /) -> Array: ...

@@ -3,7 +3,8 @@
 arguments.py    checks a call, and sorts its arguments into operands and options
 custom_call.py  runs a function as a custom call of XLA, which `jit` and `vmap` understand
 arrays.py       the array functions that the gradient rules are written with
-rows.py         the one primitive behind those, which JAX can transpose
+rows.py         the primitive behind those, which JAX can transpose
+softmax.py      another, for the derivatives of a softmax
 """
 
 from typing import Any

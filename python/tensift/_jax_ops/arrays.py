@@ -1,12 +1,14 @@
 """JAX's side of `tensift._gradients.arrays.Arrays`. Every way of indexing becomes whole rows."""
 
 import math
+import sys
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
 from tensift._gradients.arrays import Addressing, Shape
+from tensift._jax_ops import softmax
 from tensift._jax_ops.rows import bind, check_countable
 from tensift._types import Array
 
@@ -14,7 +16,7 @@ broadcast_shapes, broadcast_to = jnp.broadcast_shapes, jnp.broadcast_to
 concatenate, where = jnp.concatenate, jnp.where
 floor, log2, float32, int32 = jnp.floor, jnp.log2, jnp.float32, jnp.int32
 cast, cummax, detach = jnp.astype, jax.lax.cummax, jax.lax.stop_gradient
-sparse_rows = None
+exp, sparse_rows = jnp.exp, None
 
 
 def arange(count: int, like: Array, dtype: Any) -> Array:
@@ -93,3 +95,10 @@ def gather_dot(a: Array, b: Array, at_a: Array, at_b: Array, rank: int) -> Array
     operands = {"left": a, "right": b, "left_rows": at_a, "right_rows": at_b}
     dtype = jnp.promote_types(a.dtype, jnp.float32)
     return bind(operands, "weights", (len(at_a), *a.shape[1:rank]), dtype)
+
+
+def softmax_gradient(
+    x: Array, values: Array, ids: Array, count: Any, offsets: Array, order: Array, log: bool
+) -> Array:
+    operands = {"x": x, "values": values, "ids": ids, "offsets": offsets, "indices": order}
+    return softmax.bind(sys.modules[__name__], operands, num_segments=count, log=log)

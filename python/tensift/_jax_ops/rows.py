@@ -1,4 +1,4 @@
-"""The one primitive of all derivatives, which moves rows between two arrays.
+"""The primitive of all derivatives but a softmax's, which moves rows between two arrays.
 
 It is a partial derivative of the sum, over the terms j and the columns c, of
 

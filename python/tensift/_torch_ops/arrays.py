@@ -13,6 +13,7 @@ from tensift._types import Array
 broadcast_shapes, broadcast_to = torch.broadcast_shapes, torch.broadcast_to
 concatenate, where = torch.cat, torch.where
 floor, log2, float32, int32 = torch.floor, torch.log2, torch.float32, torch.int32
+exp, softmax_gradient = torch.exp, _core.softmax_gradient
 detach, gather = torch.detach, Addressing.look_up
 
 _SUMS = {"": _core.sum, "_nd": _core.sum_nd, "_elements": _core.sum_elements}

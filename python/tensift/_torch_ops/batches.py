@@ -245,6 +245,15 @@ def gather_dot(b: Batch) -> list[Array] | None:
     return [b.run(**heads, unsummed_dims=b.a.unsummed_dims + 1)[0].movedim(1, 0)]
 
 
+def softmax(b: Batch) -> list[Array] | None:
+    """Where the items share their segments, the batch is one more dimension of columns."""
+    floats = [name for name in ("x", "values") if getattr(b.a, name, None) is not None]
+    term_rank = 1 if b.a.ids is None else b.a.ids.ndim
+    if not set(b.names) <= set(floats) or len(b.shape("x")) < term_rank:
+        return None
+    return [b.run(**{name: b.stacked(name).movedim(0, -1) for name in floats})[0].movedim(-1, 0)]
+
+
 # An operator with no rule is run item by item.
 RULES: dict[str, Callable[[Batch], list[Array] | None]] = {
     **dict.fromkeys(["nonzero", "argwhere"], nonzero),
@@ -252,6 +261,7 @@ RULES: dict[str, Callable[[Batch], list[Array] | None]] = {
     **dict.fromkeys(["index_of", "isin"], lookup),
     **dict.fromkeys(["gather", "gather_nd", "gather_elements"], gather),
     **dict.fromkeys(["scatter", "scatter_nd", "scatter_elements"], scatter),
+    **dict.fromkeys(["segment_softmax", "planned_softmax", "softmax_gradient"], softmax),
     **{rule.__name__: rule for rule in (count_nonzero, cond_take, compress, masked_select)},
     **{rule.__name__: rule for rule in (searchsorted, unique_with_pad, take, take_along_axis)},
     **{rule.__name__: rule for rule in (segment_reduce, gather_dot)},

@@ -7,7 +7,7 @@ import numpy as np
 from .elements import as_indices, element, mended, numbers, with_plain_bools
 from .move import checked, combine, places_in, sum_long_cells, winners
 
-__all__ = ["group_by", "segment_reduce"]
+__all__ = ["group_by", "segment_reduce", "segment_softmax"]
 
 
 def group_by(ids, num_groups, *, out_of_range="error", index_dtype=None):
@@ -81,3 +81,26 @@ def segment_reduce(
     touched, chosen = winners(cells, terms.ravel(), reduce)
     positions[touched] = np.repeat(kept, columns)[chosen]
     return result.reshape(shape), positions.reshape(shape)
+
+
+@np.errstate(all="ignore")
+def segment_softmax(
+    x, ids=None, num_segments=None, *, offsets=None, log=False, out_of_range="error"
+):
+    """Only the differences from the top are rounded, so the last bits may differ."""
+    if ids is None:
+        segment_reduce(
+            np.ones(len(x)), None, num_segments, offsets=offsets, out_of_range=out_of_range
+        )
+        ids, num_segments = ids_from(offsets, len(x), out_of_range), len(offsets) - 1
+    else:
+        ids = checked(ids, num_segments, out_of_range)
+    terms = x.astype(np.float64 if x.itemsize == 8 else np.float32)
+    terms[ids == num_segments] = -np.inf
+    tops = np.full((num_segments + 1, *x.shape[1:]), -np.inf, terms.dtype)
+    np.maximum.at(tops, ids, terms)
+    differences = np.where(terms == -np.inf, -np.inf, terms - tops[ids]).astype(np.longdouble)
+    totals = np.zeros(tops.shape, np.longdouble)
+    np.add.at(totals, ids, np.exp(differences))
+    logs = np.where(terms == -np.inf, -np.inf, differences - np.log(totals)[ids])
+    return (logs if log else np.exp(logs)).astype(np.float64).astype(x.dtype)
