@@ -51,10 +51,11 @@ TEST(generated_paths_of_unique_by_distinct_keys) {
 TEST(generated_paths_of_unique_after_a_wrong_estimate) {
     const Array x = scattered_keys(INT64, 3000, 500);
     for (int variant = 0; variant < 4; variant++) {
-        const Case call = {.op = OP_UNIQUE,
-                           .inputs = {x},
-                           .settings = {.order = (tsf_order)(variant % 2),
-                                        .size = variant / 2 ? tsf_some(400) : (tsf_optional){0}}};
+        const Case call = {
+            .op = OP_UNIQUE,
+            .inputs = {x},
+            .settings = {.order = (tsf_order)(variant % 2),
+                         .size = variant / 2 ? tsf_some(400) : (tsf_optional){.is_set = 0}}};
         tsf_context *context = create_test_context(ALL_LARGE * STREAM_VARIANTS);
         tsf_context_tuning(context)->gpu_underestimates = true;
         check_plain_in(context, &call, ALL_OUTPUTS);
@@ -66,7 +67,7 @@ TEST(generated_paths_of_unique_after_a_wrong_estimate) {
 TEST(generated_paths_of_unique_by_range) {
     const Shape shape = vector_shape(5000);
     for (int fixed = 0; fixed < 2; fixed++) {
-        const Settings settings = {.size = fixed ? tsf_some(700) : (tsf_optional){0}};
+        const Settings settings = {.size = fixed ? tsf_some(700) : (tsf_optional){.is_set = 0}};
         check_orders(whole_numbers(INT32, shape, -500, 499), settings, ALL_LARGE);
         check_orders(whole_numbers(INT64, shape, -5000000000, -4999994000), settings, ALL_LARGE);
         check_orders(whole_numbers(UINT8, shape, 0, 255), settings, NOTHING_SMALL);
@@ -77,9 +78,10 @@ TEST(generated_paths_of_unique_by_range) {
 TEST(generated_paths_of_unique_with_where) {
     for (Thresholds thresholds = USUAL; thresholds < THRESHOLDS_COUNT; thresholds++) {
         for (int variant = 0; variant < 4; variant++) {
-            Case call = {.op = OP_UNIQUE,
-                         .settings = {.order = (tsf_order)(variant % 2),
-                                      .size = variant / 2 ? tsf_some(90) : (tsf_optional){0}}};
+            Case call = {
+                .op = OP_UNIQUE,
+                .settings = {.order = (tsf_order)(variant % 2),
+                             .size = variant / 2 ? tsf_some(90) : (tsf_optional){.is_set = 0}}};
             call.inputs[0] = scattered_keys(INT64, 3000, 200);
             call.inputs[1] = whole_numbers(BOOL, vector_shape(3000), 0, 1);
             check_plain(&call, thresholds, ALL_OUTPUTS);

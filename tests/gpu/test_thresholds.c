@@ -39,12 +39,13 @@ TEST(cuda_thresholds_of_row_width) {
     for (size_t i = 0; i < COUNT_OF(widths); i++) {
         const Array rows = similar_rows(150, widths[i]);
         for (int variant = 0; variant < 12; variant++)
-            check_sample(&(Case){.op = OP_UNIQUE,
-                                 .inputs = {rows},
-                                 .settings = {.axis = tsf_some(0),
-                                              .order = (tsf_order)(variant % 3),
-                                              .distinct_nan = variant & 1,
-                                              .size = {variant < 6, 40}}});
+            check_sample(&(Case){
+                .op = OP_UNIQUE,
+                .inputs = {rows},
+                .settings = {.axis = tsf_some(0),
+                             .order = (tsf_order)(variant % 3),
+                             .distinct_nan = variant & 1,
+                             .size = variant < 6 ? tsf_some(40) : (tsf_optional){.is_set = 0}}});
         check_sample(&(Case){.op = OP_INDEX_OF,
                              .inputs = {similar_rows(50, widths[i]), rows},
                              .settings = {.rows = true}});

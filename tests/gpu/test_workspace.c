@@ -110,7 +110,9 @@ TEST(cuda_workspace_of_segments_holds_only_partial_results) {
     const int64_t segments = 1 << 20;
     const size_t pieces = terms / 256 + segments;
     for (int has_ids = 0; has_ids <= 1; has_ids++) {
-        const Settings settings = {.reduce = TSF_REDUCE_MAX, .num_segments = {has_ids, 0}};
+        const Settings settings = {.reduce = TSF_REDUCE_MAX,
+                                   .num_segments =
+                                       has_ids ? tsf_some(0) : (tsf_optional){.is_set = 0}};
         const size_t bytes = query(OP_SEGMENT_REDUCE, settings, (int64_t[]){terms, 1, segments});
         CHECK(bytes < (has_ids ? (size_t)33 * terms : 8 * segments + 52 * pieces));
         /* A float and a position for each further column. */
