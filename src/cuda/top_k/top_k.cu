@@ -1,8 +1,7 @@
 /* top_k and sort: the choice of a path. The best k of a line are among the best k of its tiles, so
  * a long line is first thinned to such candidates.
  *
- *   short lines   a team of lanes each
- *   all of a line a block each, or past what that holds, a sort
+ *   short lines   a team of lanes each, or for many ranks a block
  *   a small k     warps thin, again and again while there are too few lines; then a warp each
  *   a larger k    the grid thins long lines; then a block each, or past what that holds, a sort
  */
@@ -115,11 +114,12 @@ void solve_top_k(Gpu *gpu, const TopKProblem *problem) {
     if (job.lines == 0 || job.k == 0)
         return;
     const TopKLimits limits = limits_for(gpu);
-    /* Teams and warps take a round for each rank, or gain by what they leave out. */
-    const bool is_long_sort = job.k == job.x.length && job.k > limits.team_items / 8;
-    if (job.x.length <= limits.team_items && !is_long_sort)
-        return rank_in_teams(gpu, &job);
-    const bool is_small = job.k <= limits.warp_ranks && !is_long_sort;
+    if (job.x.length <= limits.team_items) {
+        /* A team takes a round for each rank. */
+        const bool has_few_ranks = job.k <= limits.team_items / 8;
+        return has_few_ranks ? rank_in_teams(gpu, &job) : rank_in_blocks(gpu, &job, &job.x);
+    }
+    const bool is_small = job.k <= limits.warp_ranks;
     if (!try_path(gpu, is_small, [&] { return select_by_warps(gpu, &job, &limits); }) && !is_small)
         select_by_digits(gpu, &job, &limits);
 }
