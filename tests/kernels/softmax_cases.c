@@ -23,7 +23,8 @@ static SoftmaxRows draw_rows(const Trial *trial, Operands *operands, int64_t *co
                          operands->x,
                          operands->result,
                          columns * width,
-                         columns * width};
+                         columns * width,
+                         NULL};
 }
 
 static void run_segments(const Kernels *kernels, Trial *trial) {

@@ -1,6 +1,7 @@
 /* Narrow rows by ids are not grouped. Their tops and totals are two reductions by ids, and each
  * term then looks up its segment's. The result holds the addends in between. */
 #include "cpu/gather/rows.h"
+#include "cpu/prefetch.h"
 #include "cpu/segment/lists.h"
 #include "cpu/softmax/tiles.h"
 
@@ -49,6 +50,9 @@ static void visit_terms(void *job, Step step) {
     const bool any_skipped = (needs_tops || direct->pass == PASS_RESULTS) &&
                              tsf_read_list(softmax->kernels, &problem->grouping, step.begin, NULL,
                                            step.count, problem->segments, ids);
+    if (layout_is_contiguous(&problem->grouping.layout))
+        prefetch_lines(element_at(&problem->grouping, step.begin + step.count),
+                       step.count * problem->grouping.element.width);
     Layout row;
     tsf_layout_start(&row);
     tsf_layout_append(&row, softmax->columns, 1);

@@ -112,8 +112,8 @@ void tsf_softmax_hub(Call *call, int workers, Softmax *softmax, int64_t begin, i
         const int64_t bytes = row_bytes(&slab);
         if (slab.pass == PASS_TOPS) {
             const SoftmaxRows task_tops = {SOFTMAX_PLAIN, softmax->term.width, block_rows,
-                                           block_rows,    block_rows,          bytes,
-                                           bytes};
+                                           block_rows,    block_rows,          .pitch = bytes,
+                                           .bytes = bytes};
             start_tops(&slab, block_rows, blocks * bytes + SOFTMAX_SLACK);
             tsf_parallel(call, workers, end - begin, slab.tile_length, pass_over_task, &slab);
             softmax->kernels->softmax->pass(&task_tops, PASS_TOPS, blocks, slab.tops.bytes, NULL);

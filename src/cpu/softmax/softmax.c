@@ -133,7 +133,8 @@ static tsf_status normalise_grouped(Call *call, Softmax *softmax, const int64_t 
     softmax->order = order;
     const int width = problem->x.element.width;
     const bool are_packed = is_packed(&problem->x) && is_packed(&problem->gradient);
-    softmax->is_plain = are_packed && !order && width > 2;
+    softmax->is_plain =
+        are_packed && width > 2 && (!order || softmax->columns * width % SOFTMAX_SLACK == 0);
     softmax->is_far = are_packed && order && softmax->terms * softmax->columns > FAR_BYTES / width;
     fill_dropped(call, softmax);
     return normalise(call, softmax);

@@ -28,15 +28,21 @@ static bool is_stretch(const SoftmaxTile *tile) {
     return !tile->softmax->order && tile->range.columns == tile->softmax->columns;
 }
 
-static void list_terms(SoftmaxTile *tile) {
+static void read_order(SoftmaxTile *tile) {
     Softmax *softmax = tile->softmax;
-    for (int i = 0; !softmax->order && i < length_of(tile); i++)
-        tile->terms[i] = tile->range.begin + i;
-    tile->has_dropped =
-        softmax->order && tsf_read_list(softmax->kernels, softmax->order, tile->range.begin, NULL,
-                                        length_of(tile), softmax->terms, tile->terms);
+    const int count = length_of(tile);
+    tile->has_dropped = tsf_read_list(softmax->kernels, softmax->order, tile->range.begin, NULL,
+                                      count, softmax->terms, tile->terms);
     if (tile->has_dropped)
         softmax->has_dropped = true;
+    if (!softmax->is_plain)
+        return;
+    /* Past the last segment, an order that was made here is uninitialised. */
+    const int64_t later = softmax->offsets[softmax->problem->segments] - tile->range.end;
+    memset(tile->terms + count, 0, PICKS_AHEAD * sizeof *tile->terms);
+    if (later >= PICKS_AHEAD)
+        (void)tsf_read_list(softmax->kernels, softmax->order, tile->range.end, NULL, PICKS_AHEAD,
+                            softmax->terms, tile->terms + count);
 }
 
 /* Asks for the scattered rows of every array at once, so that their misses overlap. */
@@ -102,21 +108,26 @@ void tsf_tile_open(SoftmaxTile *tile, TileRange range) {
     const int64_t bytes = range.columns * width;
     SoftmaxRows *rows = &tile->rows;
     tile->range = range;
-    tile->is_copy = !softmax->is_plain || (pitch % SOFTMAX_SLACK != 0 &&
-                                           (tile->limit - range.end) * pitch < SOFTMAX_SLACK);
+    tile->has_dropped = false;
+    if (softmax->order)
+        read_order(tile);
+    const bool has_slack =
+        pitch % SOFTMAX_SLACK == 0 || (tile->limit - range.end) * pitch >= SOFTMAX_SLACK;
+    tile->is_copy = !softmax->is_plain || !has_slack || tile->has_dropped;
     if (!tile->is_copy) {
-        const int64_t at = range.begin * pitch + range.column * width;
+        const int64_t at = (softmax->order ? 0 : range.begin * pitch) + range.column * width;
         *rows = (SoftmaxRows){problem->kind,
                               width,
                               problem->x.data + at,
                               problem->gradient.data + at,
                               problem->result->view.data + at,
                               pitch,
-                              bytes};
+                              bytes,
+                              softmax->order ? tile->terms : NULL};
         return;
     }
-    if (!is_stretch(tile))
-        list_terms(tile);
+    for (int i = 0; !softmax->order && !is_stretch(tile) && i < length_of(tile); i++)
+        tile->terms[i] = range.begin + i;
     if (softmax->is_far)
         prefetch_terms(tile);
     *rows = (SoftmaxRows){problem->kind, width, .result = buffer_of(tile, RESULT_BUFFER),

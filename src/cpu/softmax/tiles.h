@@ -49,7 +49,8 @@ typedef struct SoftmaxTile {
     SoftmaxRows rows;
     bool is_copy;
     bool has_dropped;
-    int64_t terms[BLOCK]; /* of each place; the number of terms for one that is dropped */
+    int64_t
+        terms[BLOCK + PICKS_AHEAD]; /* of each place; the number of terms for one that is dropped */
 } SoftmaxTile;
 
 /* Leaves the long list of terms uninitialised. */

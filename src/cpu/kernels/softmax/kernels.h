@@ -9,6 +9,8 @@
  * column of each row, and of each row of tops or totals. */
 enum { SOFTMAX_SLACK = 64 };
 
+enum { PICKS_AHEAD = 16 };
+
 /* Some columns of rows of floats or doubles. The result overlaps neither operand. */
 typedef struct SoftmaxRows {
     SoftmaxKind kind;
@@ -18,6 +20,9 @@ typedef struct SoftmaxRows {
     char *result;
     int64_t pitch; /* the bytes from one row to the next */
     int64_t bytes; /* of the columns */
+    /* Optional, for rows that need no slack: row i is row picks[i] of each array. PICKS_AHEAD more
+     * entries follow, which are only prefetched. */
+    const int64_t *picks;
 } SoftmaxRows;
 
 typedef struct SoftmaxKernels {

@@ -80,8 +80,9 @@ typedef struct Strip {
     const char *x;
     const char *gradient;
     char *result;
-    int64_t step; /* from one stack to the next */
+    int64_t pitch;
     int64_t count;
+    const int64_t *picks; /* as in SoftmaxRows */
 } Strip;
 
 TSF_INLINE Stacking stacking_of(const SoftmaxRows *rows, int stack) {
@@ -98,9 +99,23 @@ TSF_INLINE Stacking stacking_of(const SoftmaxRows *rows, int stack) {
 
 TSF_INLINE Strip strip_at(Form form, const SoftmaxRows *rows, int64_t row, int64_t count,
                           int64_t start) {
-    const int64_t at = row * rows->pitch + start;
-    return (Strip){rows->x + at, rows->gradient + at, rows->result + at, form.stack * rows->pitch,
-                   count};
+    const int64_t *picks = form.stack == 1 && rows->picks ? rows->picks + row : NULL;
+    const int64_t at = (picks ? 0 : row * rows->pitch) + start;
+    return (Strip){rows->x + at, rows->gradient + at, rows->result + at, rows->pitch, count, picks};
+}
+
+TSF_INLINE int64_t offset_of(Strip strip, int64_t row) {
+    return (strip.picks ? strip.picks[row] : row) * strip.pitch;
+}
+
+/* For what a later row of each array holds. */
+TSF_INLINE void prefetch_after(Form form, Strip strip, int64_t row) {
+    const int64_t at = strip.picks ? offset_of(strip, row + PICKS_AHEAD)
+                                   : offset_of(strip, row) + STREAM_AHEAD_BYTES;
+    prefetch_past(strip.x, at);
+    prefetch_past(strip.result, at);
+    if (has_two_operands(form.kind))
+        prefetch_past(strip.gradient, at);
 }
 
 TSF_INLINE Floats higher(Form form, Floats top, Floats x) {
@@ -115,11 +130,15 @@ TSF_INLINE Floats lowest_top(Form form) {
 /* Gives every row of the stack the top. The strip is not empty. */
 TSF_INLINE Floats find_top(Form form, const Stacking *stacking, Strip strip) {
     Floats top = lowest_top(form);
-    int64_t left = strip.count;
-    for (; left > form.stack; left -= form.stack, strip.x += strip.step)
-        top = higher(form, top, load_floats(strip.x));
-    const Floats with_last = higher(form, top, load_floats(strip.x));
-    top = form.stack == 1 ? with_last : blended(stacking->first_rows[left - 1], with_last, top);
+    int64_t row = 0;
+    for (; row + form.stack < strip.count; row += form.stack) {
+        if (strip.picks)
+            prefetch_past(strip.x, offset_of(strip, row + PICKS_AHEAD));
+        top = higher(form, top, load_floats(strip.x + offset_of(strip, row)));
+    }
+    const Floats with_last = higher(form, top, load_floats(strip.x + offset_of(strip, row)));
+    top = form.stack == 1 ? with_last
+                          : blended(stacking->first_rows[strip.count - row - 1], with_last, top);
 #pragma GCC unroll 4
     for (int distance = 1; distance < form.stack; distance *= 2) {
         const Ints other_rows = stacking->rows ^ distance;
@@ -141,12 +160,12 @@ TSF_INLINE Floats addend_at(Form form, Strip strip, int64_t at, Floats top) {
 TSF_INLINE Floats find_sum(Form form, const Stacking *stacking, Strip strip, Floats top,
                            Floats *addends) {
     Floats sum = {0};
-    for (int64_t left = strip.count, at = 0; left > 0; left -= form.stack, at += strip.step) {
-        prefetch_stream(strip.x + at);
-        prefetch_stream(is_gradient(form.kind) ? strip.gradient + at : strip.result + at);
-        Floats addend = addend_at(form, strip, at, top);
+    for (int64_t first = 0; first < strip.count; first += form.stack) {
+        prefetch_after(form, strip, first);
+        Floats addend = addend_at(form, strip, offset_of(strip, first), top);
         if (form.stack > 1)
-            addend = (Floats)((Ints)addend & stacking->first_rows[min_i64(left, form.stack) - 1]);
+            addend = (Floats)((Ints)addend &
+                              stacking->first_rows[min_i64(strip.count - first, form.stack) - 1]);
         if (addends)
             *addends++ = addend;
 #pragma GCC unroll 16
@@ -160,11 +179,14 @@ TSF_INLINE Floats find_sum(Form form, const Stacking *stacking, Strip strip, Flo
 }
 
 TSF_INLINE void write_results(Form form, Strip strip, Floats top, Floats total,
-                              const Floats *addends) {
+                              const Floats *addends, bool prefetches) {
     const Floats settled = form.width == 8
                                ? (Floats)settled_total_doubles(form.kind, (Doubles)total)
                                : settled_total_floats(form.kind, total);
-    for (int64_t left = strip.count, at = 0; left > 0; left -= form.stack, at += strip.step) {
+    for (int64_t row = 0; row < strip.count; row += form.stack) {
+        const int64_t at = offset_of(strip, row);
+        if (prefetches)
+            prefetch_after(form, strip, row);
         const Floats x = load_floats(strip.x + at);
         const Floats gradient = load_floats(strip.gradient + at);
         const Floats addend = addends ? *addends++ : addend_at(form, strip, at, top);
@@ -194,8 +216,8 @@ TSF_INLINE void normalise_segments(Form form, SoftmaxRows rows, const int64_t *b
                                          next == 0 ? last : next - TIER_BYTES);
             const Floats top =
                 is_gradient(form.kind) ? lowest_top(form) : find_top(form, &stacking, strip);
-            write_results(form, strip, top, find_sum(form, &stacking, strip, top, addends),
-                          addends);
+            write_results(form, strip, top, find_sum(form, &stacking, strip, top, addends), addends,
+                          false);
         }
     }
 }
@@ -212,7 +234,7 @@ TSF_INLINE void take_pass(Form form, SoftmaxRows rows, SoftmaxPass pass, int64_t
             store_floats(tops + start, higher(form, top, find_top(form, &stacking, strip)));
         if (pass == PASS_RESULTS)
             write_results(form, strip, top, permuted(load_floats(sums + start), stacking.columns),
-                          NULL);
+                          NULL, true);
         for (int64_t row = 0; pass == PASS_SUMS && row < count; row += SUM_BLOCK) {
             const Strip block = strip_at(form, &rows, row, min_i64(count - row, SUM_BLOCK), start);
             const Floats sum = find_sum(form, &stacking, block, top, NULL);
@@ -230,14 +252,17 @@ TSF_INLINE void map_vector(Form form, Strip strip, const char *tops, const char 
         return;
     }
     const Floats addend = load_floats(strip.result);
-    write_results(form, strip, top, plus(form.width, load_floats(totals), (Floats){0}), &addend);
+    write_results(form, strip, top, plus(form.width, load_floats(totals), (Floats){0}), &addend,
+                  false);
 }
 
 TSF_INLINE void map_elements(Form form, SoftmaxRows row, const char *tops, const char *totals) {
     int64_t at = 0;
-    for (; at + TIER_BYTES <= row.bytes; at += TIER_BYTES)
-        map_vector(form, strip_at(form, &row, 0, 1, at), tops ? tops + at : NULL,
-                   totals ? totals + at : NULL);
+    for (; at + TIER_BYTES <= row.bytes; at += TIER_BYTES) {
+        const Strip strip = {row.x + at, row.gradient + at, row.result + at, 0, 1, NULL};
+        prefetch_after(form, strip, 0);
+        map_vector(form, strip, tops ? tops + at : NULL, totals ? totals + at : NULL);
+    }
     if (at == row.bytes)
         return;
     const char *const sources[] = {row.x, row.gradient, row.result, tops, totals};
@@ -246,7 +271,8 @@ TSF_INLINE void map_elements(Form form, SoftmaxRows row, const char *tops, const
         if (sources[i])
             memcpy(last[i], sources[i] + at, (size_t)(row.bytes - at));
     }
-    map_vector(form, (Strip){last[0], last[1], last[2], 0, 1}, last[3], totals ? last[4] : NULL);
+    map_vector(form, (Strip){last[0], last[1], last[2], 0, 1, NULL}, last[3],
+               totals ? last[4] : NULL);
     memcpy(row.result + at, last[2], (size_t)(row.bytes - at));
 }
 
