@@ -2,7 +2,7 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-install(FILES include/tensift.h TYPE INCLUDE)
+install(FILES include/tensift.h include/tensift_arrow.h TYPE INCLUDE)
 install(TARGETS tensift tensift_static EXPORT tensift INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 if(TARGET tensift_onnxruntime)
   install(TARGETS tensift_onnxruntime DESTINATION ${CMAKE_INSTALL_LIBDIR})

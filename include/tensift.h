@@ -84,8 +84,8 @@ typedef struct tsf_device {
 /* Nonzero if this build has a back end for that tsf_device_type. It does not look for hardware. */
 TSF_API int tsf_has_backend(int32_t device_type);
 
-/* DLPack's codes, of which the float8 ones, 7 to 14, are understood too. The last two are for
- * NumPy's types, which DLPack lacks, and work on the CPU only. */
+/* DLPack's codes, of which the float8 ones, 7 to 14, are understood too. Those from 128 on
+ * are for types that DLPack lacks, and work on the CPU only. */
 typedef enum tsf_type_code {
     TSF_TYPE_INT = 0,
     TSF_TYPE_UINT = 1,
@@ -94,8 +94,11 @@ typedef enum tsf_type_code {
     TSF_TYPE_BFLOAT = 4,
     TSF_TYPE_COMPLEX = 5,
     TSF_TYPE_BOOL = 6,
-    TSF_TYPE_TIME = 128, /* 64 bits: an integer whose least value, NaT, compares as NaN does */
-    TSF_TYPE_TEXT = 129  /* a string of `lanes` code units of 8 or 32 bits, padded with zeros */
+    TSF_TYPE_TIME = 128,   /* 64 bits: an integer whose least value, NaT, compares as NaN does */
+    TSF_TYPE_TEXT = 129,   /* a string of `lanes` code units of 8 or 32 bits, padded with zeros */
+    TSF_TYPE_STRING = 130, /* 128 bits: a tsf_string of UTF-8 */
+    TSF_TYPE_BINARY = 131, /* 128 bits: a tsf_string of any bytes */
+    TSF_TYPE_ARROW = 132   /* 0 bits: the tensor's `data` is one tsf_arrow_column */
 } tsf_type_code;
 
 /* float32 is {TSF_TYPE_FLOAT, 32, 1}, and bool is {TSF_TYPE_BOOL, 8, 1}. */
@@ -116,6 +119,34 @@ typedef struct tsf_tensor {
     int64_t *strides;     /* in elements, of any sign; null means row-major */
     uint64_t byte_offset; /* from `data` to the first element */
 } tsf_tensor;
+
+/* ---- Strings of any length ----------------------------------------------------------------
+ * tsf_unique, tsf_index_of, tsf_isin and key tables take these, but not as slices or rows. Text and
+ * bytes are not mixed in a call. Strings are ordered by their bytes, and a null counts as a NaN.
+ * Nothing is copied but a table's keys: the strings in a result point into the input or the table,
+ * and last as long as that does. No output may overlap what an input's strings point to. A lookup
+ * or a table takes up to 2^31 - 1 distinct keys.
+ * Data error: TSF_ERROR_VALUE for a string outside its buffers, or for text that is not UTF-8. */
+
+typedef struct tsf_string {
+    const char *bytes; /* need not end with a NUL, and may hold some */
+    int64_t length;    /* in bytes; -1 for a null */
+} tsf_string;
+
+/* Arrow's C data interface defines these two. */
+struct ArrowSchema;
+struct ArrowArray;
+
+/* A column of Arrow's text or bytes: plain, large, view or fixed-size, or a dictionary of those. It
+ * counts as a tensor of TSF_TYPE_STRING or _BINARY, whose shape holds all its items, and which has
+ * no strides or byte offset. It is not released, and a workspace query needs it too. As that
+ * interface has it, an array's last offset is the size of the buffer that its offsets point into.
+ */
+typedef struct tsf_arrow_column {
+    const struct ArrowSchema *schema;
+    const struct ArrowArray *chunks; /* one after another */
+    int64_t chunk_count;
+} tsf_arrow_column;
 
 /* ---- Options ------------------------------------------------------------------------------
  * Each options struct starts with `struct_size`, which the caller sets to its sizeof. Zero is the
@@ -789,7 +820,8 @@ typedef struct tsf_key_table_insert_options {
     int32_t reserved; /* zero */
 } tsf_key_table_insert_options;
 
-/* Adds the new items of `x`, which has the table's type, and gives each item's id. The id is -1 if
+/* Adds the new items of `x`, and gives each item's id. `x` has the table's type, or a numeric one
+ * that casts to it exactly. The id is -1 if
  * the item holds a NaN, is left out, or came after the capacity was reached. `ids` may be left out.
  * Waits if the table has no capacity. */
 TSF_API tsf_status tsf_key_table_insert(tsf_context *context, tsf_key_table *table,

@@ -29,7 +29,7 @@ DEDUPE = [
 ]
 STACKS = [
     [*CORE, "src/ops/"],
-    [*CPU, "src/cpu/segment/", *DEDUPE],
+    [*CPU, "src/cpu/segment/", *DEDUPE, "src/cpu/strings/"],
     [*CPU, "src/cpu/(cast|compare)"],
     [*CPU, "src/cpu/segment/", "src/cpu/top_k/"],
     [*CPU, "src/cpu/segment/", "src/cpu/scatter/"],

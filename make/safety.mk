@@ -34,7 +34,7 @@ test-tsan-python: $(call needs,build test)
 # A corpus grows in $(BUILD)/fuzz/corpus. Giving a target a saved crash file replays it.
 CLANG ?= clang
 FUZZ_SECONDS ?= 900
-FUZZ_FAMILIES ?= select dedupe scatter gather segment softmax sort key_table
+FUZZ_FAMILIES ?= select dedupe scatter gather segment softmax sort key_table strings
 CMAKE_FLAGS_fuzz := $(CHECKED_BUILD) -DCMAKE_C_COMPILER=$(CLANG) -DTENSIFT_TEST_FUZZ=ON \
 	-DCMAKE_C_FLAGS="$(ADDRESS_CFLAGS)"
 CMAKE_TARGETS_fuzz := $(addprefix fuzz_,$(FUZZ_FAMILIES))

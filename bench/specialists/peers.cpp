@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <string_view>
 #include <vector>
 
 namespace {
@@ -101,6 +102,22 @@ int64_t unique_first(const int64_t *x, int64_t count, int64_t room, int64_t *val
         inverse[i] = entry->second;
         if (is_new)
             values[entry->second] = x[i];
+    }
+    return static_cast<int64_t>(table.size());
+}
+
+/* The distinct strings come back as Arrow holds them, in `starts` and `words`. */
+int64_t unique_first_strings(const int32_t *offsets, const char *text, int64_t count, int64_t room,
+                             int32_t *starts, char *words, int64_t *inverse) {
+    boost::unordered_flat_map<std::string_view, int64_t> table(room);
+    starts[0] = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const std::string_view word(text + offsets[i], offsets[i + 1] - offsets[i]);
+        const auto [entry, is_new] = table.try_emplace(word, table.size());
+        const int64_t id = inverse[i] = entry->second;
+        if (is_new)
+            starts[id + 1] =
+                starts[id] + static_cast<int32_t>(word.copy(words + starts[id], word.size()));
     }
     return static_cast<int64_t>(table.size());
 }

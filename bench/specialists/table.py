@@ -27,6 +27,7 @@ WORKLOADS = {
     "keys.unique_floats": ([50_000], [16_000_000]),
     "keys.unique_hashed": ([50_000], [8_000_000]),
     "keys.unique_first": ([50_000], [8_000_000]),
+    "strings.unique_first": ([50_000], [3_000_000]),
     "keys.table_insert": ([4096], [800_000]),
     "keys.table_lookup": ([100_000, 10_000], [4_000_000, 8_000_000]),
     "keys.isin": ([100_000, 5000], [8_000_000, 2_000_000]),

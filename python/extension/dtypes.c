@@ -72,6 +72,8 @@ bool dtype_from_numpy(PyArray_Descr *descriptor, tsf_dtype *type) {
 }
 
 PyObject *dtype_name(tsf_dtype type) {
+    if (type.code >= TSF_TYPE_STRING) /* a result of these is an array of tsf_string */
+        return PyUnicode_FromString("V16");
     const char *name = type.code == TSF_TYPE_TIME   ? "time"
                        : type.code == TSF_TYPE_TEXT ? "text"
                        : type.code < CODE_COUNT     ? NAMES[type.code]

@@ -97,8 +97,9 @@ PyMODINIT_FUNC PyInit__core(void) {
     PyObject *kinds = bridge_open() && recycling_open() ? parameters_open() : NULL;
     PyObject *kernels = kinds ? PyDict_New() : NULL;
     PyObject *module = kernels ? PyModule_Create(&definition) : NULL;
-    if (module && !(add_operators(module, kernels) && key_table_open(module) && xla_open(module) &&
-                    add_driver(module) && PyModule_AddObjectRef(module, "kernels", kernels) == 0 &&
+    if (module && !(add_operators(module, kernels) && key_table_open(module) &&
+                    strings_open(module) && xla_open(module) && add_driver(module) &&
+                    PyModule_AddObjectRef(module, "kernels", kernels) == 0 &&
                     PyModule_AddObjectRef(module, "parameter_kinds", kinds) == 0 &&
                     PyModule_AddStringConstant(module, "version", tsf_version()) == 0))
         Py_CLEAR(module);

@@ -20,6 +20,9 @@ bool add_functions(PyObject *names, const Function *table, bool are_kernels);
 /* Adds what tensift/_key_table.py builds its class on to the module. */
 bool key_table_open(PyObject *module);
 
+/* The same for tensift/_inputs/strings.py. */
+bool strings_open(PyObject *module);
+
 /* Ends the signature at the start of a docstring, for `inspect.signature`. */
 #define END_SIGNATURE "\n--\n\n"
 

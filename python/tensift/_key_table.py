@@ -3,7 +3,7 @@
 import functools
 import sys
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar, final
+from typing import Any, NamedTuple, ParamSpec, TypeVar, final
 
 import numpy as np
 
@@ -11,6 +11,15 @@ from tensift import _core
 from tensift._frameworks import cuda, framework_of
 from tensift._frameworks.operands import cast_keys, is_listed
 from tensift._inputs.lists import LIST_CLASSES, leaves_of, readable, without_arrow_scalar
+from tensift._inputs.strings import (
+    BYTES,
+    TEXT,
+    Strings,
+    copied,
+    exported,
+    in_fixed_width,
+    strings_in,
+)
 from tensift._inputs.zones import common_zone
 from tensift._types import Array, ElementType, Flags, is_opaque, type_name
 
@@ -21,6 +30,21 @@ _TRACED = f"{_NOT_IN_A_GRAPH}; call it outside"
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
+
+
+class _Items(NamedTuple):
+    x: Array  # the result takes its framework and device
+    values: Array = None  # the items, unless `x` holds them
+    is_held: Flags | None = None  # False for each that the table's type cannot hold
+    is_null: Flags | None = None  # True for the nulls among those
+
+
+def _strings_of_any_length(keys: Array, rows: bool) -> Strings | None:
+    strings = None if isinstance(keys, bytes) else strings_in(keys)
+    if strings and strings.is_text is None:  # only an empty table of bytes has such keys
+        return strings if getattr(keys, "size", None) == 0 else None
+    is_fixed = strings and strings.is_fixed and (rows or not isinstance(keys, LIST_CLASSES))
+    return None if is_fixed else strings
 
 
 def _eager(method: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
@@ -45,7 +69,7 @@ class KeyTable:
     """A vocabulary that lasts between calls, and numbers its keys from 0 by first occurrence.
 
     `keys` are inserted in order, and set the table's type and device. They may be an empty array.
-    For strings that sets the greatest length, so start from `np.empty(0, "U32")` or the like.
+    Later strings may have any length, unless `keys` is a fixed-width array or has rows.
     With `rows`, they are [m, k], and each row is a key. With `capacity`, the table never grows, and
     neither `insert` nor `lookup` waits for a GPU. An id never changes.
     """
@@ -60,15 +84,20 @@ class KeyTable:
         if isinstance(keys, int | np.integer | str):  # more likely meant as a capacity or a type
             raise TypeError(f"KeyTable: keys is the single value {keys!r}; {advice}")
         self._has_zone = common_zone({"keys": keys})
+        self._is_text = None  # True or False only for strings of any length
+        if strings := _strings_of_any_length(keys, rows):
+            self._is_text = bool(strings.is_text)
+            keys = exported(strings, "KeyTable: keys", self._is_text)
         gpu_arrays: dict[int, Array] = {}
         table = _core.new_table(gpu_arrays)
         self._empty = _CREATE(table, keys, rows, capacity)
         if self._empty is NotImplemented:
             raise TypeError(_TRACED)
         self._rows, self._capacity = bool(rows), None if capacity is None else int(capacity)
-        dtype = self._empty.dtype
+        dtype = self.dtype
         self._type: ElementType = dtype if isinstance(dtype, np.dtype) else type_name(dtype)
         self._is_opaque = isinstance(dtype, np.dtype) and is_opaque(dtype)
+        self._has_strings = isinstance(dtype, np.dtype) and dtype.kind in "SUTO"
         framework = framework_of(self._empty)
         self._turns = None
         if framework and framework.stream is not None:
@@ -98,17 +127,23 @@ class KeyTable:
         own, given = str(self._type), str(dtype).removeprefix("torch.")
         return own != given and (self._is_opaque or "complex" in own + given)
 
-    def _items(self, x: Array, is_inserted: bool = False) -> tuple[Array, Array, Flags | None]:
-        """Return an array like the result, the items if it lacks them, and which the type holds."""
+    def _items(self, x: Array, is_inserted: bool = False) -> _Items:
         x, framework = without_arrow_scalar(x), framework_of(self._empty)
+        strings = strings_in(x) if self._has_strings else None
+        if self._is_text is not None:
+            if not strings:
+                raise TypeError("KeyTable: the table has strings, but x has none")
+            return _Items(exported(strings, "KeyTable: x", self._is_text))
+        if strings and not strings.is_fixed:
+            return _Items(self._empty, *in_fixed_width(strings, "KeyTable: x", self._empty.dtype))
         if is_listed(x, self._type):
             values, is_held = cast_keys(x, "x", "the table", self._type, framework)
-            return self._empty, framework.place(values) if framework else values, is_held
+            return _Items(self._empty, framework.place(values) if framework else values, is_held)
         x = readable(x, "x")
         if not self._must_cast(x) or (is_inserted and not self._is_opaque):
-            return x, None, None
+            return _Items(x)
         like = x if framework_of(x) else np.empty(0)
-        return like, *cast_keys(x, "x", "the table", self._type, framework)
+        return _Items(like, *cast_keys(x, "x", "the table", self._type, framework))
 
     @_eager
     def insert(self, x: Array, *, where: Array = None, index_dtype: Any = None) -> Array:
@@ -117,8 +152,15 @@ class KeyTable:
         `x` has the table's type, or one that casts to it exactly. The id is -1 for an item that
         holds a NaN, one where `where` is false, and a new one after the capacity is reached.
         """
-        has_zone, (x, values, is_held) = self._zone_with(x), self._items(x, is_inserted=True)
-        if is_held is not None:
+        has_zone = self._zone_with(x)
+        x, values, is_held, is_null = self._items(x, is_inserted=True)
+        if is_held is not None and is_null is not None:
+            is_held, is_wanted = is_held | is_null, ~(is_null.any(-1) if self._rows else is_null)
+            if where is not None:  # the library checks its shape and type
+                where = np.array(readable(where, "where", nulls_are_zero=True))
+                is_wanted = where * is_wanted if where.shape == is_wanted.shape else where
+            where = np.asarray(is_wanted)
+        if is_held is not None and not is_held.all():
             raise TypeError(
                 f"KeyTable.insert: item {is_held.argmin()} of x does not fit: the table takes only "
                 f"{self._type}, the type of the keys that it was made from"
@@ -131,7 +173,7 @@ class KeyTable:
     def lookup(self, x: Array, *, index_dtype: Any = None) -> Array:
         """Return each item's id, or -1. Types are compared exactly, as in `index_of`."""
         self._zone_with(x)
-        x, values, is_held = self._items(x)
+        x, values, is_held, _ = self._items(x)
         ids = self._run(_LOOK_UP, x, values, index_dtype)
         if is_held is None:
             return ids
@@ -149,12 +191,13 @@ class KeyTable:
     @property
     def dtype(self) -> Any:
         """The type of `keys()`."""
-        return self._empty.dtype
+        return {None: self._empty.dtype, True: TEXT, False: BYTES}[self._is_text]
 
     @_eager
     def keys(self) -> Array:
         """Return a new array of the keys, in the order of their ids."""
-        return self._run(_READ_KEYS, self._empty)
+        keys = self._run(_READ_KEYS, self._empty)
+        return keys if self._is_text is None else copied(keys, self._is_text)
 
     @_eager
     def __len__(self) -> int:

@@ -15,7 +15,7 @@ ElementType: TypeAlias = np.dtype[Any] | str
 
 def is_numpy_own(element_type: ElementType) -> bool:
     """Whether NumPy can make arrays of the type without ml_dtypes."""
-    return not isinstance(element_type, str) or hasattr(np, element_type)
+    return not isinstance(element_type, str) or hasattr(np, element_type) or element_type == "V16"
 
 
 def is_opaque(dtype: np.dtype[Any]) -> bool:

@@ -51,15 +51,18 @@ bool tsf_element_of(tsf_dtype type, Element *element) {
         return type.bits == 64 && type.lanes == 1;
     if (type.code == TSF_TYPE_TEXT)
         return (type.bits == 8 || type.bits == 32) && type.lanes > 0;
+    if (type.code == TSF_TYPE_STRING || type.code == TSF_TYPE_BINARY)
+        return type.bits == 128 && type.lanes == 1;
     return type.code < CODE_COUNT && type.bits % 8 == 0 && width >= 1;
 }
 
 TypeName tsf_type_name(tsf_dtype type) {
+    static const char *const OWN_NAMES[] = {"time", "text", "string", "binary", "arrow"};
     TypeName name;
     int length = 0;
-    if (type.code == TSF_TYPE_TIME || type.code == TSF_TYPE_TEXT)
-        length = snprintf(name.text, sizeof name.text, "%s%d",
-                          type.code == TSF_TYPE_TIME ? "time" : "text", type.bits);
+    if (type.code >= TSF_TYPE_TIME && type.code <= TSF_TYPE_ARROW)
+        length = snprintf(name.text, sizeof name.text, "%s%d", OWN_NAMES[type.code - TSF_TYPE_TIME],
+                          type.bits);
     else if (type.code >= CODE_COUNT)
         length = snprintf(name.text, sizeof name.text, "code %d of %d bits", type.code, type.bits);
     else if (type.code >= TSF_TYPE_BOOL && type.bits == 8)

@@ -44,6 +44,23 @@ void tsf_key_table_release(const tsf_context *context, const tsf_key_table *tabl
                                  context ? tsf_stream_for(context, table->device) : NULL);
 }
 
+char *tsf_key_table_add_block(Call *call, tsf_key_table *table, int64_t bytes) {
+    void **block = (void **)tsf_memory_allocate_with(call->context, &table->allocator,
+                                                     table->device, sizeof *block + (size_t)bytes);
+    if (!block)
+        return TSF_FAIL(call, NULL, "out of memory for %" PRId64 " bytes of strings", bytes);
+    *block = table->blocks;
+    table->blocks = (void *)block;
+    return (char *)(block + 1);
+}
+
+void tsf_key_table_release_blocks(const tsf_key_table *table) {
+    for (void *block = table->blocks, *next = NULL; block; block = next) {
+        next = *(void **)block;
+        table->allocator.release(table->allocator.user, block, table->device, NULL);
+    }
+}
+
 tsf_status tsf_key_table_keep(Call *call, const tsf_key_table *table, tsf_key_table **kept) {
     *kept = tsf_memory_allocate(call->context, HOST_DEVICE, sizeof *table);
     if (!*kept)
@@ -56,5 +73,6 @@ void tsf_key_table_destroy(tsf_context *context, tsf_key_table *table) {
     if (!table)
         return;
     tsf_key_table_release(context, table);
+    tsf_key_table_release_blocks(table);
     table->host_allocator.release(table->host_allocator.user, table, HOST_DEVICE, NULL);
 }

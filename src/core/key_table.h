@@ -39,6 +39,7 @@ struct tsf_key_table {
     int64_t room;
     char *memory; /* that size, the keys and the entries; null until the first insert */
     KeyIndex index;
+    void *blocks; /* which hold a table's strings; each starts with the next one's address */
 };
 
 /* Whether the table needs new memory before it can hold `size` keys, or its capacity. */
@@ -69,6 +70,11 @@ void tsf_key_table_place(const Call *call, tsf_allocator allocator, tsf_key_tabl
 tsf_status tsf_key_table_enlarge(Call *call, const tsf_key_table *table, int64_t size,
                                  TableLayout layout, tsf_key_table *larger);
 void tsf_key_table_release(const tsf_context *context, const tsf_key_table *table);
+
+/* Memory for strings, which lasts until the table's blocks are released. Null means failure, and
+ * the message is set. */
+char *tsf_key_table_add_block(Call *call, tsf_key_table *table, int64_t bytes);
+void tsf_key_table_release_blocks(const tsf_key_table *table);
 
 /* Moves a finished table's struct to memory that lasts. */
 tsf_status tsf_key_table_keep(Call *call, const tsf_key_table *table, tsf_key_table **kept);

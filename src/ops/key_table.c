@@ -1,6 +1,7 @@
 /* The table of keys. */
 #include "ops/cast.h"
 #include "ops/parts.h"
+#include "ops/strings.h"
 
 static tsf_status check_table(Call *call, const tsf_key_table *table) {
     return table ? TSF_OK : TSF_FAIL(call, TSF_ERROR_VALUE, "table is null");
@@ -8,9 +9,9 @@ static tsf_status check_table(Call *call, const tsf_key_table *table) {
 
 /* Reads the items to insert or look up, and gives the shape of their ids. */
 static tsf_status read_items(Call *call, const tsf_key_table *table, const tsf_tensor *tensor,
-                             const Input **x, Shape *shape) {
+                             const Input **x, Strings *strings, Shape *shape) {
     TSF_TRY(check_table(call, table));
-    TSF_TRY(tsf_read_input(call, "x", tensor, ACCEPT_ORDERED, x));
+    TSF_TRY(tsf_read_compared(call, "x", tensor, x, strings));
     TSF_TRY(tsf_call_place(call, "the table", table->device));
     const Layout *layout = &(*x)->view.layout;
     if (table->rows) {
@@ -58,14 +59,21 @@ static tsf_status read_table_options(Call *call, const tsf_key_table_options *gi
     return TSF_OK;
 }
 
+static tsf_status solve_insert(Call *call, const TableInsertProblem *problem, const Strings *x) {
+    return is_string(problem->table->type) ? tsf_cpu_table_insert_strings(call, problem, x)
+                                           : call->backend->table_insert(call, problem);
+}
+
 static tsf_status create(Call *call, const tsf_tensor *tensor, const tsf_key_table_options *given,
                          tsf_key_table **made) {
     tsf_key_table_options options;
     const Input *keys = NULL;
+    Strings strings;
     if (!made)
         return TSF_FAIL(call, TSF_ERROR_VALUE, "table is null");
     TSF_TRY(read_table_options(call, given, &options));
-    TSF_TRY(tsf_read_input(call, "keys", tensor, ACCEPT_ORDERED, &keys));
+    TSF_TRY(tsf_read_compared(call, "keys", tensor, &keys, &strings));
+    TSF_TRY(tsf_check_no_rows(call, keys, "rows", options.rows != 0));
     const Layout *layout = &keys->view.layout;
     tsf_key_table table = {.type = keys->type,
                            .rows = options.rows != 0,
@@ -82,11 +90,13 @@ static tsf_status create(Call *call, const tsf_tensor *tensor, const tsf_key_tab
     tsf_key_table_place(call, options.allocator, &table);
     table.index.seed = tsf_draw_seed();
 
-    tsf_status status = call->backend->table_insert(call, &problem);
+    tsf_status status = solve_insert(call, &problem, &strings);
     if (status == TSF_OK && !call->is_query)
         status = tsf_key_table_keep(call, &table, made);
-    if (status != TSF_OK)
+    if (status != TSF_OK) {
         tsf_key_table_release(call->context, &table);
+        tsf_key_table_release_blocks(&table);
+    }
     return status;
 }
 
@@ -94,11 +104,12 @@ static tsf_status insert(Call *call, tsf_key_table *table, const tsf_tensor *ten
                          const tsf_key_table_insert_options *given, tsf_output ids) {
     tsf_key_table_insert_options options;
     const Input *x = NULL;
+    Strings strings;
     TableInsertProblem problem;
     Shape shape;
     TSF_TRY(tsf_read_options(call, &options, sizeof options, given));
     TSF_TRY(tsf_check_reserved(call, options.reserved));
-    TSF_TRY(read_items(call, table, tensor, &x, &shape));
+    TSF_TRY(read_items(call, table, tensor, &x, &strings, &shape));
     const Input keys = input_like(table);
     const bool is_cast = !same_type(x->type, keys.type);
     if (is_cast)
@@ -111,18 +122,19 @@ static tsf_status insert(Call *call, tsf_key_table *table, const tsf_tensor *ten
     TSF_TRY(tsf_settle_results(call, options.index_dtype));
     if (is_cast)
         TSF_TRY(cast_items(call, x, shape.rank, &problem));
-    return call->backend->table_insert(call, &problem);
+    return solve_insert(call, &problem, &strings);
 }
 
 static tsf_status look_up(Call *call, const tsf_key_table *table, const tsf_tensor *tensor,
                           const tsf_key_table_lookup_options *given, tsf_output ids) {
     tsf_key_table_lookup_options options;
     const Input *x = NULL;
+    Strings strings;
     TableLookupProblem problem;
     Shape shape;
     TSF_TRY(tsf_read_options(call, &options, sizeof options, given));
     TSF_TRY(tsf_check_reserved(call, options.reserved));
-    TSF_TRY(read_items(call, table, tensor, &x, &shape));
+    TSF_TRY(read_items(call, table, tensor, &x, &strings, &shape));
     if (!is_real(x->view.element) || !is_real(input_like(table).view.element))
         TSF_TRY(tsf_check_type(call, "x", x->type, table->type));
     tsf_read_items(&problem.x, x, 0, shape.rank);
@@ -130,7 +142,8 @@ static tsf_status look_up(Call *call, const tsf_key_table *table, const tsf_tens
     TSF_TRY(tsf_add_index_result(call, "ids", ids, largest_id(table, 0), &shape, &problem.ids));
     TSF_TRY(tsf_check_wanted(call, problem.ids, "ids"));
     TSF_TRY(tsf_settle_results(call, options.index_dtype));
-    return call->backend->table_lookup(call, &problem);
+    return is_string(table->type) ? tsf_cpu_table_lookup_strings(call, &problem, &strings)
+                                  : call->backend->table_lookup(call, &problem);
 }
 
 /* For a call whose only input is the table. */
@@ -150,7 +163,8 @@ static tsf_status read_keys(Call *call, const tsf_key_table *table, tsf_output k
     TSF_TRY(tsf_add_result(call, "keys", keys, table->type, &shape, &problem.keys));
     TSF_TRY(tsf_check_wanted(call, problem.keys, "keys"));
     TSF_TRY(tsf_settle_sized_results(call, (tsf_optional){0}, NO_INDEX_TYPE, &problem.capacity));
-    return call->backend->table_read(call, &problem);
+    return (is_string(table->type) ? tsf_cpu_table_read_strings
+                                   : call->backend->table_read)(call, &problem);
 }
 
 static tsf_status read_size(Call *call, const tsf_key_table *table, int64_t *size) {

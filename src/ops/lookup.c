@@ -1,13 +1,22 @@
 /* index_of and isin. */
 #include "ops/parts.h"
+#include "ops/strings.h"
+
+/* Those of a call on strings of any length. */
+typedef struct LookupStrings {
+    Strings x;
+    Strings keys;
+} LookupStrings;
 
 /* Sets up all but the results, and gives the shape that they take. */
-static tsf_status start_problem(Call *call, LookupProblem *problem, const tsf_tensor *tensor,
-                                const tsf_tensor *key_tensor, bool rows, Shape *shape) {
+static tsf_status start_problem(Call *call, LookupProblem *problem, LookupStrings *strings,
+                                const tsf_tensor *tensor, const tsf_tensor *key_tensor, bool rows,
+                                Shape *shape) {
     const Input *x = NULL;
     const Input *keys = NULL;
-    TSF_TRY(tsf_read_input(call, "x", tensor, ACCEPT_ORDERED, &x));
-    TSF_TRY(tsf_read_input(call, "keys", key_tensor, ACCEPT_ORDERED, &keys));
+    TSF_TRY(tsf_read_compared(call, "x", tensor, &x, &strings->x));
+    TSF_TRY(tsf_read_compared(call, "keys", key_tensor, &keys, &strings->keys));
+    TSF_TRY(tsf_check_no_rows(call, x, "rows", rows));
     if (!is_real(x->view.element) || !is_real(keys->view.element))
         TSF_TRY(tsf_check_type(call, "keys", keys->type, x->type));
     const Layout *layout = &x->view.layout;
@@ -27,34 +36,42 @@ static tsf_status start_problem(Call *call, LookupProblem *problem, const tsf_te
     return TSF_OK;
 }
 
+static tsf_status solve(Call *call, const LookupProblem *problem, const LookupStrings *strings) {
+    return is_string(call->inputs[0].type)
+               ? tsf_cpu_lookup_strings(call, problem, &strings->x, &strings->keys)
+               : call->backend->lookup(call, problem);
+}
+
 static tsf_status index_of(Call *call, const tsf_tensor *x, const tsf_tensor *keys,
                            const tsf_index_of_options *given, tsf_output positions) {
     tsf_index_of_options options;
     LookupProblem problem;
+    LookupStrings strings;
     Shape shape;
     TSF_TRY(tsf_read_options(call, &options, sizeof options, given));
-    TSF_TRY(start_problem(call, &problem, x, keys, options.rows != 0, &shape));
+    TSF_TRY(start_problem(call, &problem, &strings, x, keys, options.rows != 0, &shape));
     TSF_TRY(tsf_add_index_result(call, "positions", positions, problem.keys.along.count - 1, &shape,
                                  &problem.positions));
     TSF_TRY(tsf_check_wanted(call, problem.positions, "positions"));
     TSF_TRY(tsf_settle_results(call, options.index_dtype));
-    return call->backend->lookup(call, &problem);
+    return solve(call, &problem, &strings);
 }
 
 static tsf_status isin(Call *call, const tsf_tensor *x, const tsf_tensor *keys,
                        const tsf_isin_options *given, tsf_output found) {
     tsf_isin_options options;
     LookupProblem problem;
+    LookupStrings strings;
     Shape shape;
     TSF_TRY(tsf_read_options(call, &options, sizeof options, given));
     TSF_TRY(tsf_check_reserved(call, options.reserved));
-    TSF_TRY(start_problem(call, &problem, x, keys, false, &shape));
+    TSF_TRY(start_problem(call, &problem, &strings, x, keys, false, &shape));
     problem.invert = options.invert != 0;
     const tsf_dtype boolean = {TSF_TYPE_BOOL, 8, 1};
     TSF_TRY(tsf_add_result(call, "found", found, boolean, &shape, &problem.found));
     TSF_TRY(tsf_check_wanted(call, problem.found, "found"));
     TSF_TRY(tsf_settle_results(call, NO_INDEX_TYPE));
-    return call->backend->lookup(call, &problem);
+    return solve(call, &problem, &strings);
 }
 
 tsf_status tsf_index_of(tsf_context *context, const tsf_tensor *x, const tsf_tensor *keys,

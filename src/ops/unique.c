@@ -2,18 +2,21 @@
 #include "ops/by_ids.h"
 #include "ops/parts.h"
 #include "ops/scalar.h"
+#include "ops/strings.h"
 
 static tsf_status unique(Call *call, const tsf_tensor *tensor, const tsf_unique_options *given,
                          tsf_output values, tsf_output index, tsf_output inverse, tsf_output counts,
                          tsf_output total) {
     tsf_unique_options options;
     const Input *x = NULL;
+    Strings strings;
     UniqueProblem problem;
     Shape shape;
     TSF_TRY(tsf_read_options(call, &options, sizeof options, given));
     TSF_TRY(tsf_check_reserved(call, options.reserved));
     TSF_TRY(tsf_check_range(call, "order", options.order, TSF_ORDER_SORTED, TSF_ORDER_CONSECUTIVE));
-    TSF_TRY(tsf_read_input(call, "x", tensor, ACCEPT_ORDERED, &x));
+    TSF_TRY(tsf_read_compared(call, "x", tensor, &x, &strings));
+    TSF_TRY(tsf_check_no_rows(call, x, "axis", options.axis.is_set && x->view.layout.rank > 1));
     int begin = 0;
     int end = 0;
     TSF_TRY(tsf_read_item_axes(call, options.axis, x, &begin, &end));
@@ -37,7 +40,8 @@ static tsf_status unique(Call *call, const tsf_tensor *tensor, const tsf_unique_
     if (x->type.code == TSF_TYPE_TEXT)
         TSF_TRY(tsf_split_padded(call, problem.values, tsf_compared_parts(x->type), &options.fill,
                                  &problem.fill));
-    return call->backend->unique(call, &problem);
+    return is_string(x->type) ? tsf_cpu_unique_strings(call, &problem, &strings)
+                              : call->backend->unique(call, &problem);
 }
 
 static tsf_status read_row_pads(Call *call, PaddedProblem *problem, const tsf_tensor *tensor,

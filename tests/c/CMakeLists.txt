@@ -48,11 +48,12 @@ endfunction()
 file(GLOB cpu_sources CONFIGURE_DEPENDS interface/*.c safety/*.c)
 add_cpu_program(cpu_tests SOURCES ${cpu_sources} LIBRARIES tensift_conformance
   GROUPS examples generated_select generated_dedupe generated_scatter generated_gather
-    generated_segment generated_softmax generated_top_k generated_key_table generated_long
+    generated_segment generated_softmax generated_top_k generated_key_table generated_strings generated_long
     chunks strategies interface threads workspace scratch
     allocation collisions descriptors float_mode fork guard_pages races)
 target_link_options(cpu_tests PRIVATE
-  LINKER:--wrap=getentropy,--wrap=pthread_create,--wrap=tsf_order_rows,--wrap=tsf_next_seed)
+  LINKER:--wrap=tsf_draw_seed,--wrap=tsf_next_seed
+  LINKER:--wrap=getentropy,--wrap=pthread_create,--wrap=tsf_order_rows)
 
 add_cpu_program(slow_tests LIBRARIES tensift_large_cases)
 

@@ -262,14 +262,7 @@ def test_columns_of_days():
 @pytest.mark.parametrize(
     "x",
     [
-        np.array(["pear", "fig", "pear"], object),
-        np.array(["pear", "fig", "pear"], np.dtypes.StringDType()),
-        *(
-            make(["pear", "fig", "pear"])
-            for make in (pd.Series, pd.Categorical, pl.Series, pa.array)
-        ),
         {"pear", "fig"},
-        pa.array([b"pear", b"fig", b"pear"]),
         pd.Series([DAY.item(), DAY.item(), datetime.date.max]),
         pd.Series([1] * 1000 + [1.5], dtype=object),
         pd.Series([1] * 1000 + [2**63 + 1], dtype=object),
@@ -287,10 +280,9 @@ def test_a_refusal_names_a_conversion_that_works(x):
 
 
 @pytest.mark.parametrize("make", [pa.array, pd.array, pl.Series])
-@pytest.mark.parametrize("item", [True, "fig"])
-def test_nulls_that_cannot_be_nan_are_named(make, item):
+def test_nulls_that_cannot_be_nan_are_named(make):
     with pytest.raises(TypeError, match="drop or fill the nulls"):
-        tensift.gather(make([item, None]), [0])
+        tensift.gather(make([True, None]), [0])
 
 
 @pytest.mark.parametrize("last", [None, "a", decimal.Decimal("0.1"), 2**70 + 1, DAY])

@@ -202,12 +202,12 @@ def test_dates_of_any_unit_are_looked_up_and_are_inserted_if_they_fit():
 
 
 def test_a_longer_string_is_never_cut_short():
-    table = KeyTable(["abc", "d"])
+    table = KeyTable(np.array(["abc", "d"]))
     assert table.lookup(["abcd", "abc", "d"]).tolist() == [-1, 0, 1]
     assert table.insert("ef").tolist() == 2
     with pytest.raises(TypeError, match="takes only <U3"):
         table.insert(["abcd"])
-    assert KeyTable([b"ab"]).insert(b"c").tolist() == 1
+    assert KeyTable([b"ab"]).insert(b"c").tolist() == KeyTable(np.array([b"ab"])).insert(b"c") == 1
     with pytest.raises(TypeError, match="item 1 of x does not fit: the table takes only <U3"):
         table.insert(np.array(["g", "abcd"]))
     assert table.keys().tolist() == ["abc", "d", "ef"]
@@ -215,19 +215,11 @@ def test_a_longer_string_is_never_cut_short():
 
 @pytest.mark.parametrize("dtype", ["U1", ">U2", "U9"])
 def test_a_batch_of_strings_has_a_width_of_its_own(dtype):
-    table = KeyTable(["abc", "d"])
+    table = KeyTable(np.array(["abc", "d"]))
     assert table.insert(np.array(["e", "d", ""], dtype)).tolist() == [2, 1, 3]
     assert_array_equal(table.keys(), np.array(["abc", "d", "e", ""]), strict=True)
     with pytest.raises(TypeError, match=r"type \|S1, but the table has type <U3"):
         table.insert(np.array([b"d"]))
-
-
-@pytest.mark.parametrize("method", ["insert", "lookup"])
-def test_the_advice_for_a_column_of_strings_works(method):
-    call, x = getattr(KeyTable(["abc", "d"]), method), pd.Series(["d", "d"])
-    with pytest.raises(TypeError, match=r"give np.asarray\(x\).tolist\(\)"):
-        call(x)
-    assert call(np.asarray(x).tolist()).tolist() == [1, 1]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@
     lists.py      nested lists and their items
     columns.py    the columns and tables of pandas, Polars and Arrow
     times.py      dates and durations
+    strings.py    strings of any length
     zones.py      whether times have a zone
     calls.py      the rules that depend on a whole call
 """

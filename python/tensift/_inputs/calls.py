@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from tensift import _core
 from tensift._inputs.columns import column_array, ordered_categories
 from tensift._inputs.lists import columns_in, nulls_of, readable
+from tensift._inputs.strings import Strings, copied, exported, rank_of, strings_in
 from tensift._inputs.zones import common_zone
 
 Given = dict[str, Any]
@@ -23,6 +24,7 @@ _MASK_KINDS = ("MASK", "MASK_VALUE")
 # Where order matters: to the data of these functions and reductions, and to a mask in these modes.
 _ORDERING = ("top_k", "sort", "argsort", "searchsorted", "min", "max")
 _ORDERING_MODES = ("lt", "le", "gt", "ge")
+_LOOKUPS = ("isin", "index_of")
 _UNIQUE = ("unique", "unique_all", "unique_counts", "unique_inverse", "unique_values")
 
 
@@ -79,15 +81,55 @@ def checked(function: str, given: Given) -> Given:
     return _with_mask_tested(given, nulls) if nulls.any() else given
 
 
-def _run(function: str, **given: Any) -> Any:
-    return _core.kernels[function](**given)
-
-
 def _with_values(results: Any, change: Callable[[Any], Any]) -> Any:
     """Change the first result of a `unique`."""
     if not isinstance(results, tuple):
         return change(results)
     return getattr(results, "_make", tuple)([change(results[0]), *results[1:]])
+
+
+def _unique_strings(function: str, given: Given, x: Strings) -> Any:
+    is_text, fill = bool(x.is_text), given.get("fill")
+    if not isinstance(fill, (str if is_text else bytes) | None):
+        raise TypeError(f"{function}: fill is {fill!r}, which is not of the type of x's strings")
+    operand = exported(x, f"{function}: x", is_text)
+    options = {name: given[name] for name in given.keys() - {"x", "fill"}}
+    results = _core.kernels[function](operand, **options)
+    results = _with_values(results, lambda values: copied(values, is_text))
+    if fill and given.get("size") is not None:
+        results[0][results[-1] :] = np.array(fill, object)
+    return results
+
+
+def _look_up_strings(function: str, given: Given, x: Strings, keys: Strings) -> Any:
+    is_text = bool(keys.is_text if x.is_text is None else x.is_text)
+    operands = {
+        name: exported(strings, f"{function}: {name}", is_text)
+        for name, strings in (("x", x), ("keys", keys))
+    }
+    if given.get("rows"):  # by each string's first place among the keys; a null equals nothing
+        places = {name: _core.index_of(operands[name], operands["keys"]) for name in operands}
+        operands = places | {"keys": np.where(places["keys"] < 0, -2, places["keys"])}
+    return _core.kernels[function](**given | operands)
+
+
+def _run(function: str, **given: Any) -> Any:
+    """Strings stay in fixed-width arrays only where that is what was given, or promised back."""
+    x = strings_in(given["x"]) if function in (*_UNIQUE, *_LOOKUPS) else None
+    if x and function in _UNIQUE and not (x.is_fixed or isinstance(x.source, bytes)):
+        if given.get("axis") is not None and rank_of(x) > 1:
+            return _unique_by_ranks(function, given, [(x.source, None)])
+        return _unique_strings(function, given, x)
+    if x and function in _LOOKUPS:
+        keys = strings_in(given["keys"])
+        has_array = isinstance(x.source, np.ndarray) or (
+            keys and isinstance(keys.source, np.ndarray)
+        )
+        if keys and not (x.is_fixed and keys.is_fixed and has_array):
+            return _look_up_strings(function, given, x, keys)
+        if not keys and not x.is_fixed and x.is_text is not None:
+            raise TypeError(f"{function}: x has strings, but keys has none")
+    return _core.kernels[function](**given)
 
 
 def _ranked(values: Any, categories: Any, fill: object) -> tuple[NDArray[Any], NDArray[Any]]:

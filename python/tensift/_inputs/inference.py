@@ -78,6 +78,8 @@ def _remedy_for_objects(array: NDArray[Any], name: str) -> str:
     if not array.ndim and isinstance(array[()], abc.Set | abc.Iterator | abc.ValuesView):
         return f"give list({name})"
     items = array.astype(object)
+    if all(isinstance(item, str | bytes | None) for item in items.flat) and items.any():
+        return f"to number its strings, give unique({name}, return_inverse=True)[1]"
     if not {"NoneType", "NAType"}.isdisjoint(kind.__name__ for kind in set(map(type, items.flat))):
         return NULL_REMEDY
     if infer(items.tolist(), name).dtype == object:

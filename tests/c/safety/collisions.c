@@ -1,5 +1,7 @@
 /* Keys built to collide in `unique`, under a seed that the tests choose for it. */
+#include "cpu/strings/bytes.h"
 #include "cpu_support.h"
+#include "harness/strings.h"
 #include "safety/known_seed.h"
 #include "safety/row_sorts.h"
 
@@ -17,6 +19,12 @@ HashSeed __wrap_tsf_next_seed(void) {
         return __real_tsf_next_seed();
     known_seeds_left--;
     return KNOWN;
+}
+
+__typeof__(tsf_draw_seed) __real_tsf_draw_seed, __wrap_tsf_draw_seed;
+
+HashSeed __wrap_tsf_draw_seed(void) {
+    return known_seeds_left > 0 ? KNOWN : __real_tsf_draw_seed();
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
@@ -86,4 +94,31 @@ TEST(collisions_between_wide_rows) {
         set_bits(rows, i + 3, bits_at(rows, i) - second_seed);
     }
     CHECK(sorts_rows(&call));
+}
+
+/* Whoever knows the seed can cancel a string's second word, and its first then counts for nothing.
+ */
+TEST(collisions_between_strings) {
+    enum { COUNT = 600 };
+    const tsf_dtype binary = {TSF_TYPE_BINARY, 128, 1};
+    uint64_t (*words)[4] = test_memory(COUNT, sizeof *words);
+    tsf_string *strings = test_memory(COUNT, sizeof *strings);
+    for (uint64_t i = 0; i < COUNT; i++) {
+        memcpy(words[i], (uint64_t[]){scramble(i) % 200, KNOWN.multiplier, i % 2, 0},
+               sizeof *words);
+        strings[i] =
+            i % 50 == 49 ? NULL_STRING : (tsf_string){(const char *)words[i], sizeof *words};
+    }
+    CHECK(!same_string(strings[0], strings[2]));
+    uint64_t hashes[3];
+    (void)hash_strings(secrets_of(KNOWN), strings, 3, hashes);
+    CHECK(hashes[0] == hashes[2]);
+    known_seeds_left = INT32_MAX;
+    for (uint32_t variant = 0; variant < 40; variant++) {
+        tsf_context *context = create_test_context(variant);
+        check_strings(context, &TENSOR(strings, binary, COUNT), &TENSOR(strings + 9, binary, 100),
+                      &(Choices){variant, .largest_count = COUNT});
+        tsf_context_destroy(context);
+    }
+    known_seeds_left = 0;
 }
