@@ -246,6 +246,20 @@ bool options_read_first(Invocation *call) {
            FAIL(PyExc_ValueError, "inplace needs a base");
 }
 
+/* To the library a record is plain bytes, so its default fill would make each time in it 1970. */
+static bool default_record_fill(Invocation *call) {
+    PyObject *data = call->sources[call->data];
+    if (call->arguments[ARG_FILL] || !data || !PyArray_Check(data) ||
+        PyArray_TYPE((PyArrayObject *)data) != NPY_VOID)
+        return true;
+    call->wide_fill =
+        PyObject_CallFunction(bridge.blank_record, "N", operand_type(call, call->data));
+    if (call->wide_fill && call->wide_fill != Py_None)
+        call->options.fill = (tsf_scalar){.kind = TSF_SCALAR_ADDRESS,
+                                          .as.address = PyBytes_AsString(call->wide_fill)};
+    return call->wide_fill != NULL;
+}
+
 bool options_read(Invocation *call) {
     if (call->lacks_int64)
         call->options.index_dtype = (tsf_dtype){TSF_TYPE_INT, 32, 1};
@@ -260,5 +274,5 @@ bool options_read(Invocation *call) {
         if (!READERS[info->kind](at))
             return false;
     }
-    return true;
+    return default_record_fill(call);
 }

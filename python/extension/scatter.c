@@ -49,10 +49,16 @@ static bool gains_from_calloc(const Invocation *call, const tsf_tensor *zeros) {
 
 static tsf_status scatter_of(const tsf_tensor *updates, Invocation *call, const Options *given) {
     const tsf_tensor *base = tensor_of(call, ARG_BASE);
-    const tsf_tensor zeros = {.device = updates->device,
-                              .ndim = given->shape.rank,
-                              .dtype = updates->dtype,
-                              .shape = given->shape.lengths};
+    tsf_tensor zeros = {.device = updates->device,
+                        .ndim = given->shape.rank,
+                        .dtype = updates->dtype,
+                        .shape = given->shape.lengths};
+    if (!base && given->fill.kind == TSF_SCALAR_ADDRESS) { /* records start as their default fill */
+        static const int64_t REPEATING[TSF_MAX_RANK];
+        zeros.data = (void *)given->fill.as.address;
+        zeros.strides = REPEATING;
+        base = &zeros;
+    }
     const tsf_target onto_base = given->inplace ? TSF_TARGET_IN_PLACE : TSF_TARGET_COPY;
     const tsf_scatter_options options = {.struct_size = sizeof options,
                                          .axis = (int32_t)given->axis.value,

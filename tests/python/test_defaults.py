@@ -97,6 +97,21 @@ def test_a_scatter_of_times_starts_from_nat(length):
         assert result[0] == DAYS[0] and np.isnat(result[1:]).all()
 
 
+@pytest.mark.parametrize("order", "<>")
+def test_a_missing_record_has_nat_for_its_times(order):
+    fields = [("n", "u1"), ("day", f"{order}M8[D]"), ("laps", [("time", f"{order}m8[s]", 2)])]
+    records = np.ones(1, fields)
+    for result in (
+        tensift.gather(records, [0, 1], **SKIP),
+        tensift.compress([True], records, size=2)[0],
+        tensift.scatter_nd([[0]], records, (2,)),
+    ):
+        assert result["n"].tolist() == [1, 0]
+        assert np.isnat(result["day"]).tolist() == [False, True]
+        assert np.isnat(result["laps"]["time"]).tolist() == [[False, False], [True, True]]
+    assert tensift.gather(records, [1], fill=0, **SKIP)["day"].astype(int) == 0
+
+
 def test_offsets_may_end_early_only_if_that_is_meant(tsf):
     data, starts = array([1.0, 2.0, 4.0]), array([0, 2])
     with pytest.raises(ValueError, match="ends before the 3 terms do: append the last segment's"):

@@ -1,12 +1,14 @@
-"""Options that the extension cannot read by itself: a type, and the count that ids imply."""
+"""Options that the extension cannot work out: a type, a record's fill, the count that ids imply."""
 
 import functools
 from typing import Any
 
+import numpy as np
+
 from tensift._frameworks import framework_class_of
 from tensift._frameworks.base import INSPECTED, NUMBER_TYPES
 from tensift._frameworks.operands import export, in_numpy
-from tensift._types import type_name
+from tensift._types import Array, type_name
 
 
 @functools.lru_cache(64, typed=True)
@@ -20,6 +22,21 @@ def number_type(dtype: Any, has_int64: bool) -> tuple[int, int]:
     if dtype is not int and dtype is not float:
         raise ValueError(f"dtype is {name}, which needs jax_enable_x64")
     return code, 32
+
+
+def _set_times_to_nat(array: Array) -> None:
+    if array.dtype.kind in "Mm":
+        array[...] = "NaT"
+    for name in array.dtype.names or ():
+        _set_times_to_nat(array[name])
+
+
+@functools.lru_cache(64)
+def blank_record(dtype: np.dtype[Any]) -> bytes | None:
+    """Return a record of zeros in which each time is NaT, or None if it has no times."""
+    memory = bytearray(dtype.itemsize)
+    _set_times_to_nat(np.frombuffer(memory, dtype))
+    return bytes(memory) if any(memory) else None
 
 
 def count_ids(ids: Any) -> Any:
