@@ -72,6 +72,12 @@ def test_a_compiled_call_refuses_short_offsets_and_counts_ids():
     assert compiled(ids=IDS, num_segments=2, out=out)(PIXELS).tolist() == [0, 300]
 
 
+def test_a_whole_graph_needs_the_number_of_groups():
+    compiled = torch.compile(lambda ids: tensift.group_by(ids), fullgraph=True, backend="aot_eager")
+    with pytest.raises(RuntimeError, match="ids is traced, so give the number of segments"):
+        compiled(IDS)
+
+
 @pytest.mark.parametrize("reduce", ["add", "mean", "mul", "max"])
 @pytest.mark.parametrize("weight_shape", [(2, 3), (2, 3, 1, 1), (2, 3, 2, 1)])
 def test_gradients_over_a_label_image(reduce, weight_shape):

@@ -95,7 +95,9 @@ class TorchFramework(Framework):
 
     @classmethod
     def count_ids(cls, ids: Array) -> Any:
-        """Under a compiler, the count is a symbol or breaks the graph, as `item` does."""
+        """In an exported program, the count is a symbol."""
+        if private.is_compiled(ids) or ids.is_meta:  # this exception breaks a compiler's graph
+            raise NotImplementedError("ids is traced, so give the number of segments or groups")
         cls(ids).refuse_to_read("the number of segments")
         return torch.sym_max((ids if ids.is_signed() else ids.long()).max().item() + 1, 0)
 

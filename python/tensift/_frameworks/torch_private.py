@@ -138,6 +138,11 @@ def hide_from_compiler(code: CodeType) -> None:
 # ---- The compiler, which is slow to import ----
 
 
+def is_compiled(tensor: torch.Tensor) -> bool:
+    """Whether `torch.compile` is tracing the tensor. `torch.export` does not count."""
+    return bool(is_fake(tensor)) and not torch.compiler.is_exporting()
+
+
 def keep_compiler_out(package: str) -> None:
     """At a graph break, Dynamo would otherwise compile the code that the extension calls."""
     _find("torch._dynamo.trace_rules:add", _never)(package)

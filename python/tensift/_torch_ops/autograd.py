@@ -95,8 +95,7 @@ def recorder(name: str) -> Callable[..., Array]:
 
 def _refuse_sparse_gradient(name: str, data: Array) -> None:
     # An exported program holds this very call, and can make it eagerly.
-    is_compiled = private.is_fake(data) and not torch.compiler.is_exporting()
-    if is_compiled or private.are_transforms_active():
+    if private.is_compiled(data) or private.are_transforms_active():
         raise NotImplementedError(
             f"{name}: sparse_grad is for eager mode, not torch.compile or torch.func"
         )
