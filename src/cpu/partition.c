@@ -2,11 +2,9 @@
  * Stores are what these loops wait for, so a word's bucket is worked out twice and not kept. */
 #include "cpu/partition.h"
 
-enum { WORD_BYTES = sizeof(uint64_t) };
-
 typedef struct Staging {
     const Partition *partition;
-    char *memory; /* for each worker, a chunk of words */
+    uint64_t *memory; /* for each worker, a chunk of words */
 } Staging;
 
 /* Up to a block of a chunk. */
@@ -14,7 +12,7 @@ typedef struct Piece {
     int64_t start; /* of the chunk */
     int64_t begin; /* within it */
     int count;
-    const char *words;
+    const uint64_t *words;
     const char *items; /* of payload */
 } Piece;
 
@@ -27,10 +25,6 @@ int64_t tsf_partition_scratch(const Call *call, int64_t count) {
            tsf_scratch_size(partition_workers(call, count) * staged_count(count), sizeof(uint64_t));
 }
 
-TSF_INLINE uint64_t bucket_at(const Partition *partition, Piece piece, int64_t i) {
-    return load_bits(piece.words + i * WORD_BYTES, WORD_BYTES) >> partition->shift;
-}
-
 /* Prefetches the outputs, which are about to be written in random order. Kept out of line, as is
  * `distribute_piece`, so that its loops have the registers to themselves. */
 __attribute__((noinline)) static void count_buckets(Partition partition, Piece piece,
@@ -40,25 +34,25 @@ __attribute__((noinline)) static void count_buckets(Partition partition, Piece p
     const Payload payload = partition.payload;
     int64_t i = 0;
     for (; i + STRIP <= piece.count; i += STRIP) {
-        __builtin_prefetch(partition.words + (first + i) * WORD_BYTES, 1);
+        __builtin_prefetch(partition.words + first + i, 1);
         if (payload.bytes > 0)
             __builtin_prefetch(payload.to + (first + i) * payload.bytes, 1);
 #pragma GCC unroll 8
         for (int j = 0; j < STRIP; j++)
-            counts[bucket_at(&partition, piece, i + j)]++;
+            counts[piece.words[i + j] >> partition.shift]++;
     }
     for (; i < piece.count; i++)
-        counts[bucket_at(&partition, piece, i)]++;
+        counts[piece.words[i] >> partition.shift]++;
 }
 
 TSF_INLINE void distribute(int bytes, bool has_origins, Partition partition, Piece piece,
                            uint32_t *restrict next) {
-    char *out = partition.words + piece.start * WORD_BYTES;
+    uint64_t *out = partition.words + piece.start;
 #pragma GCC unroll 4
     for (int64_t i = 0; i < piece.count; i++) {
-        const uint64_t word = load_bits(piece.words + i * WORD_BYTES, WORD_BYTES);
-        const int64_t place = next[bucket_at(&partition, piece, i)]++;
-        store_bits(out + place * WORD_BYTES, WORD_BYTES, word);
+        const uint64_t word = piece.words[i];
+        const int64_t place = next[word >> partition.shift]++;
+        out[place] = word;
         if (has_origins)
             ((uint16_t *)partition.payload.to)[piece.start + place] = (uint16_t)(piece.begin + i);
         else if (bytes > 0)
@@ -97,25 +91,22 @@ static void partition_chunk(void *job, Step chunk) {
     const Staging *staging = job;
     const Partition *partition = staging->partition;
     const void *owner = partition->source.owner;
-    const int64_t room = staged_count(partition->count);
-    char *words = staging->memory + chunk.worker * room * sizeof(uint64_t);
+    uint64_t *words = staging->memory + chunk.worker * staged_count(partition->count);
     uint32_t next[MAX_BUCKETS + 1];
     memset(next, 0, sizeof *next * (size_t)partition->buckets);
     _Alignas(CACHE_LINE_BYTES) char buffer[BLOCK * MAX_PAYLOAD_BYTES];
     for (int64_t begin = 0; begin < chunk.count; begin += BLOCK) {
         const int count = block_length(begin, chunk.count);
-        char *block = words + begin * WORD_BYTES;
-        partition->source.read(owner, chunk.begin + begin, count, block);
-        count_buckets(*partition, (Piece){chunk.begin, begin, count, block, NULL}, next);
+        partition->source.read(owner, chunk.begin + begin, count, words + begin);
+        count_buckets(*partition, (Piece){chunk.begin, begin, count, words + begin, NULL}, next);
     }
     place_buckets(partition, chunk.index, next);
     for (int64_t begin = 0; begin < chunk.count; begin += BLOCK) {
         const int count = block_length(begin, chunk.count);
-        const char *block = words + begin * WORD_BYTES;
         const char *items = partition->payload.read
                                 ? partition->payload.read(owner, chunk.begin + begin, count, buffer)
                                 : NULL;
-        distribute_piece(partition, (Piece){chunk.begin, begin, count, block, items}, next);
+        distribute_piece(partition, (Piece){chunk.begin, begin, count, words + begin, items}, next);
     }
 }
 

@@ -47,10 +47,8 @@ typedef struct Partition {
     int64_t count;
     int buckets;
     WordSource source;
-    char *words; /* room for `count` */
-
-    /* A word has 8 bytes, and its bucket is word >> shift. */
-    int shift;
+    uint64_t *words; /* room for `count` */
+    int shift;       /* a word's bucket is word >> shift */
     Payload payload;
 
     int64_t chunks; /* this and the next are set by tsf_partition */
@@ -80,7 +78,7 @@ static inline Run partition_run(const Partition *partition, int64_t chunk, int64
 static inline void prefetch_run(const Partition *partition, int64_t chunk, int64_t bucket,
                                 const void *array, int width) {
     enum { RUN_HEAD_BYTES = 2048 };
-    if (chunk < 0 || chunk >= partition->chunks)
+    if (chunk >= partition->chunks)
         return;
     const Run run = partition_run(partition, chunk, bucket);
     const int64_t end = min_i64(run.end * width, run.begin * width + RUN_HEAD_BYTES);

@@ -64,14 +64,3 @@ tsf_status tsf_group_into(Call *call, Keys keys, const GroupSink *sink, int64_t 
     tsf_scratch_restore(call, mark);
     return TSF_OK;
 }
-
-int64_t tsf_firsts_scratch(int64_t count) {
-    return 2 * tsf_scratch_size(count, narrow_width(count));
-}
-
-tsf_status tsf_find_firsts(Call *call, Keys keys, Firsts *firsts) {
-    TSF_TRY(take_column(call, keys.count, narrow_width(keys.count), &firsts->positions));
-    TSF_TRY(take_column(call, keys.count, narrow_width(keys.count), &firsts->groups));
-    const GroupSink sink = {INT64_MAX, .index = firsts->positions, .inverse = firsts->groups};
-    return tsf_group_into(call, keys, &sink, &firsts->total);
-}

@@ -1,6 +1,17 @@
 #include "cpu/dedupe/key_index.h"
 #include "cpu/prefetch.h"
 
+/* For keys that all have one length. The last word may overlap the one before. */
+TSF_INLINE uint64_t hash_bytes(HashSeed seed, const char *key, int64_t bytes) {
+    uint64_t sum = 0;
+    for (int64_t at = 0; at + 8 < bytes; at += 8)
+        sum += hash_element(seed, load_bits(key + at, 8), at);
+    uint64_t last = bytes >= 8 ? load_bits(key + bytes - 8, 8) : 0;
+    for (int64_t at = 0; bytes < 8 && at < bytes; at++)
+        last = last << 8 | (uint8_t)key[at];
+    return sum + hash_key(seed, last);
+}
+
 TSF_INLINE void hash_elements(int width, const KeyIndex *index, KeyBatch *batch,
                               uint64_t *restrict hashes) {
     const HashSeed seed = index->seed;
@@ -42,7 +53,7 @@ static void hash_single_elements(const IndexView *view, KeyBatch *batch, uint64_
 void tsf_hash_batch(const IndexView *view, KeyBatch *batch, uint64_t *hashes) {
     const KeyIndex *index = &view->index;
     const int64_t bytes = key_bytes(index);
-    if (is_integer(index->element) && is_word_size(bytes)) {
+    if (is_integer(index->element) && (bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8)) {
         view->kernels->table->hash((KeyBlock){batch->keys, (int)bytes, 0}, index->seed,
                                    batch->count, hashes);
     } else if (is_integer(index->element)) {

@@ -91,12 +91,12 @@ static void hash_own_keys(const IndexView *view, int64_t begin, int count, KeyBa
     tsf_hash_batch(view, batch, hashes);
 }
 
-static void enter_in_turn(const IndexView *view, int64_t begin, int64_t end) {
+static void enter_in_turn(const IndexView *view, int64_t begin) {
     const int length = batch_length(view->index.parts);
     KeyBatch batch;
     uint64_t hashes[BLOCK];
-    for (; begin < end; begin += length) {
-        hash_own_keys(view, begin, (int)min_i64(end - begin, length), &batch, hashes);
+    for (; begin < view->size; begin += length) {
+        hash_own_keys(view, begin, (int)min_i64(view->size - begin, length), &batch, hashes);
         for (int i = 0; i < batch.count; i++) {
             prefetch_homes(view->table, hashes, i, batch.count);
             if (!batch.is_absent[i])
@@ -243,7 +243,7 @@ void tsf_index_enter(Call *call, const IndexView *view, int64_t begin) {
         return;
     if (begin == 0)
         clear_table(call, view->table);
-    enter_in_turn(view, begin, view->size);
+    enter_in_turn(view, begin);
 }
 
 void tsf_index_fill(Call *call, const IndexView *view) {

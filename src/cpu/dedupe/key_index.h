@@ -13,22 +13,6 @@
 /* The fewest elements worth a worker, when each key may miss the cache. */
 enum { INDEX_GRAIN = ITEM_GRAIN / 2 };
 
-static inline bool is_word_size(int64_t bytes) {
-    return bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8;
-}
-
-/* The hash of any bytes. Keys of different lengths must be told apart in some other way. The last
- * word may overlap the one before. */
-TSF_INLINE uint64_t hash_bytes(HashSeed seed, const char *key, int64_t bytes) {
-    uint64_t sum = 0;
-    for (int64_t at = 0; at + 8 < bytes; at += 8)
-        sum += hash_element(seed, load_bits(key + at, 8), at);
-    uint64_t last = bytes >= 8 ? load_bits(key + bytes - 8, 8) : 0;
-    for (int64_t at = 0; bytes < 8 && at < bytes; at++)
-        last = last << 8 | (uint8_t)key[at];
-    return sum + hash_key(seed, last);
-}
-
 /* An index with ids below `size`. */
 typedef struct IndexView {
     KeyIndex index;

@@ -6,12 +6,9 @@ static int64_t buffer_words(int64_t parts) {
     return max_i64(2 * (int64_t)BLOCK, parts);
 }
 
-static int64_t buffers_bytes(int workers, int64_t parts) {
-    return tsf_scratch_size(buffer_words(parts), 2 * (int64_t)workers * (int64_t)sizeof(uint64_t));
-}
-
 int64_t tsf_reader_scratch(const Call *call, int64_t count, int64_t parts) {
-    return buffers_bytes((int)min_i64(count, call->threads), parts);
+    const int64_t workers = min_i64(count, call->threads);
+    return tsf_scratch_size(buffer_words(parts), 2 * workers * (int64_t)sizeof(uint64_t));
 }
 
 tsf_status tsf_reader_open(Call *call, const Slices *items, Element element, int64_t grain,

@@ -10,7 +10,6 @@ enum { KEYS_PER_ITEM = 2 };
 
 typedef struct Search {
     const LookupProblem *problem;
-    const Kernels *kernels;
     KeyReader reader;
     IndexView view;
     atomic_int_least64_t *first_keys; /* if x is indexed: the first key that equals each item */
@@ -27,7 +26,7 @@ static void search_index(void *job, Step block) {
         if (firsts[i] >= 0)
             firsts[i] = found_or_absent(search->first_keys[firsts[i]]);
     }
-    write_answers(search->kernels, search->problem, block, firsts);
+    write_answers(search->view.kernels, search->problem, block, firsts);
 }
 
 static void note_first_keys(void *job, Step block) {
@@ -55,7 +54,7 @@ static tsf_status search_with(Call *call, Search *search, const Slices *items,
 tsf_status tsf_look_up_in_index(Call *call, const LookupProblem *problem) {
     const int64_t items = problem->x.along.count;
     const bool indexes_x = problem->keys.along.count > KEYS_PER_ITEM * items;
-    Search search = {.problem = problem, .kernels = kernels_of(call)};
+    Search search = {.problem = problem};
     TSF_TRY(tsf_index_items(call, indexes_x ? &problem->x : &problem->keys, &search.view));
     if (indexes_x) {
         TRY_TAKE(call, search.first_keys, items, sizeof(int64_t));

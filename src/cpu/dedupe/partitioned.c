@@ -51,7 +51,7 @@ static void read_hashes(const void *owner, int64_t begin, int count, void *out) 
  * given. */
 TSF_INLINE void link_hashes(int slot_width, const Partition *partition, SmallTable *shared,
                             int64_t *leader_places, int64_t place, int count) {
-    uint64_t *links = (uint64_t *)partition->words + place;
+    uint64_t *links = partition->words + place;
     const uint16_t *origins = (const uint16_t *)partition->payload.to + place;
     const int64_t chunk_start = place & -CHUNK;
     SmallTable table = *shared;
@@ -102,7 +102,7 @@ static void link_bucket(void *job, Step step) {
         }
     }
     for (uint64_t id = 0; id < table.size && linking->request->wants_counts; id++)
-        ((uint64_t *)partition->words)[leader_places[id]] = LEADER | (uint64_t)table.counts[id];
+        partition->words[leader_places[id]] = LEADER | (uint64_t)table.counts[id];
 }
 
 static tsf_status group_keys(Call *call, Groups *groups) {
@@ -129,8 +129,8 @@ static tsf_status group_keys(Call *call, Groups *groups) {
         tsf_for_each(call, workers, partition->buckets, 1, link_bucket, &linking);
         tsf_scratch_restore(call, mark);
     } while (linking.overflowed);
-    groups->links = (Links){.firsts = (uint64_t *)partition->words,
-                            .origins = (uint16_t *)partition->payload.to};
+    groups->links =
+        (Links){.firsts = partition->words, .origins = (uint16_t *)partition->payload.to};
     return tsf_links_finish(call, groups);
 }
 

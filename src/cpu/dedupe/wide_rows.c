@@ -94,9 +94,11 @@ static bool hash_short_rows(const Rows *rows, int64_t first, int64_t count, uint
 typedef struct Numbering {
     const Rows *rows;
     atomic_uint_least64_t seen; /* the bits that are set in any word of any row */
-    Firsts firsts;
-    Order order;     /* of the groups */
-    uint64_t *ranks; /* of each group; null if any numbering will do */
+    Column groups;              /* of each row, by its hash */
+    Column firsts;              /* each group's first row */
+    int64_t total;              /* of the groups */
+    Order order;                /* of the groups */
+    uint64_t *ranks;            /* of each group; null if any numbering will do */
     atomic_bool collided;
 } Numbering;
 
@@ -149,7 +151,7 @@ static bool rows_equal(const Rows *rows, int64_t a, int64_t b) {
 static void verify_groups(void *job, Task task) {
     Numbering *numbering = job;
     for (int64_t item = task.begin; item < task.end && !numbering->collided; item++) {
-        const int64_t first = first_of(&numbering->firsts, item);
+        const int64_t first = column_get(numbering->firsts, column_get(numbering->groups, item));
         if (first != item && !rows_equal(numbering->rows, first, item))
             numbering->collided = true;
     }
@@ -158,7 +160,7 @@ static void verify_groups(void *job, Task task) {
 static void store_numbers(void *job, Task task) {
     const Numbering *numbering = job;
     for (int64_t item = task.begin; item < task.end; item++) {
-        const int64_t group = column_get(numbering->firsts.groups, item);
+        const int64_t group = column_get(numbering->groups, item);
         numbering->rows->keys[item] = numbering->ranks ? numbering->ranks[group] : (uint64_t)group;
     }
 }
@@ -188,9 +190,9 @@ static void store_ranks(void *job, Task task) {
 }
 
 static tsf_status rank_groups(Call *call, Numbering *numbering) {
-    const int64_t total = numbering->firsts.total;
+    const int64_t total = numbering->total;
     TRY_TAKE(call, numbering->ranks, total, sizeof(uint64_t));
-    TSF_TRY(tsf_order_rows(call, numbering->rows, numbering->firsts.positions, total,
+    TSF_TRY(tsf_order_rows(call, numbering->rows, numbering->firsts, total,
                            used_bits(numbering->rows->matrix.element, numbering->seen),
                            &numbering->order));
     tsf_parallel(call, tsf_workers(call, total, ITEM_GRAIN), total, BLOCK, store_ranks, numbering);
@@ -198,7 +200,7 @@ static tsf_status rank_groups(Call *call, Numbering *numbering) {
 }
 
 int64_t tsf_number_scratch(const Call *call, int64_t count) {
-    return tsf_firsts_scratch(count) +
+    return 2 * tsf_scratch_size(count, narrow_width(count)) +
            max_i64(tsf_group_scratch(call, count, false),
                    tsf_scratch_size(count, sizeof(uint64_t)) + tsf_order_scratch(call, count));
 }
@@ -211,7 +213,10 @@ tsf_status tsf_number_rows(Call *call, const Rows *rows, bool ordered) {
     View hashes;
     view_array(&hashes, rows->keys, KEY_ELEMENT, rows->count);
     tsf_parallel(call, workers, rows->count, 1, hash_rows, &numbering);
-    TSF_TRY(tsf_find_firsts(call, keys_of(call, &hashes, false), &numbering.firsts));
+    TSF_TRY(take_column(call, rows->count, narrow_width(rows->count), &numbering.firsts));
+    TSF_TRY(take_column(call, rows->count, narrow_width(rows->count), &numbering.groups));
+    const GroupSink sink = {INT64_MAX, .index = numbering.firsts, .inverse = numbering.groups};
+    TSF_TRY(tsf_group_into(call, keys_of(call, &hashes, false), &sink, &numbering.total));
     tsf_parallel(call, workers, rows->count, 1, verify_groups, &numbering);
     if (numbering.collided)
         return number_by_sorting(call, rows);
