@@ -1,6 +1,7 @@
 /* Only a call of several chunks merges the work of several threads, and the conformance suite draws
  * few of those. These are all that large, and each runs under every strategy. */
 #include "cpu_support.h"
+#include "harness/key_table.h"
 
 enum { TWO_CHUNKS = 1 << 17, LARGEST_COUNT = 220000 };
 
@@ -45,6 +46,29 @@ TEST(chunks_select) {
 
 TEST(chunks_dedupe) {
     check_large(DEDUPE_FAMILY, 80);
+}
+
+/* Each insert takes several rounds on all the threads, and its later rounds meet the keys of its
+ * earlier ones. A table with a capacity fills up on the way. */
+TEST(chunks_key_table) {
+    enum { ITEMS = 160000, DISTINCT = 90000 };
+    for (int variant = 0; variant < 4; variant++) {
+        const int64_t columns = 1 + variant % 2;
+        Array x = new_array(INT64, (Shape){2, {ITEMS, columns}});
+        for (int64_t i = 0; i < x.count; i++)
+            set_bits(&x, i, scramble((uint64_t)(i / columns)) % DISTINCT << 32);
+        const Array first = items_between(&x, true, 0, 100);
+        tsf_context *context = create_context_with_threads(2 + variant / 2);
+        ModelTable model = {.options.rows = 1};
+        if (variant >= 2)
+            model.options.capacity = tsf_some(DISTINCT * 2 / 3);
+        CHECK_OK(context, model_create(context, &model, &first, NULL));
+        CHECK_OK(context, model_insert(context, &model, &x, NULL, NULL));
+        CHECK_OK(context, model_look_up(context, &model, &x, NULL));
+        model_check_keys(context, &model, NULL);
+        tsf_key_table_destroy(context, model.table);
+        tsf_context_destroy(context);
+    }
 }
 
 TEST(chunks_scatter) {

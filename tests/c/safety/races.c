@@ -152,3 +152,52 @@ static void check_changes_at_any_time(tsf_context *context, const Case *call, Ch
 TEST(races_with_another_thread) {
     for_each_guarded_case((Series){EVERY_OPERATOR, 1200, 100000}, check_changes_at_any_time);
 }
+
+typedef struct Churn {
+    volatile int64_t *words;
+    int64_t count;
+    atomic_bool has_started;
+    atomic_bool must_stop;
+} Churn;
+
+static void *keep_churning(void *argument) {
+    Churn *churn = argument;
+    churn->has_started = true;
+    for (uint64_t i = 0; !churn->must_stop; i++)
+        churn->words[i % (uint64_t)churn->count] = (int64_t)(scramble(i) % 50000);
+    return NULL;
+}
+
+/* Which keys go in is unspecified, but the table outlasts the call: each key must have its own id.
+ */
+TEST(races_leave_a_key_table_consistent) {
+    enum { ITEMS = 3000, INSERTS = 100 };
+    tsf_context *context = create_context_with_threads(2);
+    tsf_context_tuning(context)->eager_threads = true;
+    for (int64_t columns = 1; columns <= 2; columns++) {
+        int64_t *words = test_memory(ITEMS * columns, sizeof *words);
+        const tsf_tensor x = TENSOR(words, INT64, ITEMS, columns);
+        const tsf_key_table_options options = {.struct_size = sizeof options, .rows = 1};
+        tsf_key_table *table = NULL;
+        CHECK_OK(context, tsf_key_table_create(context, &x, &options, &table));
+        Churn churn = {.words = words, .count = ITEMS * columns};
+        pthread_t thread;
+        CHECK(pthread_create(&thread, NULL, keep_churning, &churn) == 0);
+        while (!churn.has_started)
+            sched_yield();
+        for (int i = 0; i < INSERTS; i++)
+            CHECK_OK(context, tsf_key_table_insert(context, table, &x, NULL, tsf_output_none()));
+        churn.must_stop = true;
+        CHECK(pthread_join(thread, NULL) == 0);
+        tsf_tensor keys;
+        tsf_tensor ids;
+        CHECK_OK(context, tsf_key_table_keys(context, table, tsf_output_new(&keys)));
+        CHECK_OK(context, tsf_key_table_lookup(context, table, &keys, NULL, tsf_output_new(&ids)));
+        for (int64_t id = 0; id < ids.shape[0]; id++)
+            CHECK_EQUAL(((const int64_t *)ids.data)[id], id);
+        tsf_tensor_free(context, &keys);
+        tsf_tensor_free(context, &ids);
+        tsf_key_table_destroy(context, table);
+    }
+    tsf_context_destroy(context);
+}
