@@ -70,25 +70,46 @@ static void visit_range(const Kernels *kernels, Share share, BatchFn visit, void
     }
 }
 
+enum { PACKED_BITS = 32 };
+
+static int bits_below_id(const IdBuckets *buckets) {
+    return buckets->packed_bytes ? PACKED_BITS : CHUNK_BITS;
+}
+
+TSF_INLINE void pack_rows(int bytes, const char *restrict rows, int count,
+                          uint64_t *restrict words) {
+    for (int64_t i = 0; i < count; i++)
+        words[i] = words[i] << PACKED_BITS | load_bits(rows + i * bytes, bytes);
+}
+
+TSF_INLINE void unpack_rows(int bytes, const uint64_t *restrict words, int64_t count,
+                            char *restrict rows) {
+    for (int64_t i = 0; i < count; i++)
+        store_bits(rows + i * bytes, bytes, words[i]);
+}
+
 /* A bucket's runs are short, so a batch collects several. */
 static void visit_bucket(const IdBuckets *buckets, int64_t bucket, BatchFn visit, void *job) {
     const Partition *partition = &buckets->partition;
-    const int64_t *words = (const int64_t *)partition->words;
-    const int bytes = partition->payload.bytes;
+    const uint64_t *words = (const uint64_t *)partition->words;
+    const int bytes = carried_bytes(buckets->source);
+    const int id_shift = bits_below_id(buckets);
     Lists lists;
     Batch batch = {0, 0, bytes ? NULL : lists.numbers, bytes ? lists.rows : NULL, lists.ids, 0};
     for (int64_t chunk = 0; chunk < partition->chunks; chunk++) {
         prefetch_run(partition, chunk + RUNS_AHEAD, bucket, words, sizeof *words);
-        if (bytes)
+        if (partition->payload.to)
             prefetch_run(partition, chunk + RUNS_AHEAD, bucket, partition->payload.to, bytes);
         for (Run run = partition_run(partition, chunk, bucket); run.begin < run.end;) {
             const int64_t done = batch.count;
             const int64_t count = min_i64(run.end - run.begin, ITEM_BATCH - done);
             for (int64_t i = 0; i < count; i++)
-                lists.ids[done + i] = (int64_t)((uint64_t)words[run.begin + i] >> CHUNK_BITS);
+                lists.ids[done + i] = (int64_t)(words[run.begin + i] >> id_shift);
             for (int64_t i = 0; !bytes && i < count; i++)
-                lists.numbers[done + i] = chunk * CHUNK + (words[run.begin + i] & (CHUNK - 1));
-            if (bytes)
+                lists.numbers[done + i] = chunk * CHUNK + (int64_t)(words[run.begin + i] % CHUNK);
+            if (buckets->packed_bytes)
+                WITH_WIDTH(bytes, unpack_rows, words + run.begin, count, lists.rows + done * bytes);
+            else if (bytes)
                 memcpy(lists.rows + done * bytes, partition->payload.to + run.begin * bytes,
                        (size_t)(count * bytes));
             run.begin += count;
@@ -192,7 +213,11 @@ static void read_words(const void *owner, int64_t begin, int count, void *out) {
         source->met_outside = true;
     for (int i = 0; any_outside && i < count; i++)
         words[i] = words[i] == source->limit ? beyond : words[i];
-    for (int64_t i = 0; i < count; i++)
+    uint32_t rows[BLOCK];
+    if (buckets->packed_bytes)
+        WITH_WIDTH(buckets->packed_bytes, pack_rows, read_rows(source, begin, count, rows), count,
+                   out);
+    for (int64_t i = 0; !buckets->packed_bytes && i < count; i++)
         words[i] = words[i] << CHUNK_BITS | (first + i);
 }
 
@@ -205,14 +230,16 @@ tsf_status tsf_partition_ids(Call *call, IdSource *source, int64_t wanted, IdBuc
         return TSF_FAIL(call, TSF_ERROR_MEMORY, "no memory holds so many groups");
     const int bytes = carried_bytes(source);
     buckets->source = source;
+    buckets->packed_bytes =
+        fits_register(bytes) && bytes <= PACKED_BITS / 8 && source->limit <= INT32_MAX ? bytes : 0;
     buckets->bits = bucket_bits(source, wanted);
     buckets->count = (int)divide_up(source->limit, INT64_C(1) << buckets->bits);
     buckets->partition = (Partition){.count = source->count,
                                      .buckets = buckets->count + 1,
                                      .source = {read_words, buckets},
-                                     .shift = CHUNK_BITS + buckets->bits};
+                                     .shift = bits_below_id(buckets) + buckets->bits};
     TRY_TAKE(call, buckets->partition.words, source->count, sizeof(uint64_t));
-    if (bytes) {
+    if (bytes > buckets->packed_bytes) {
         buckets->partition.payload = (Payload){read_payload, bytes, NULL};
         TRY_TAKE(call, buckets->partition.payload.to, source->count, bytes);
     }

@@ -31,11 +31,13 @@ typedef struct Batch {
 } Batch;
 
 /* Bucket b has the ids whose bits above the lowest `bits` are b. A word is an id above its item's
- * place in its chunk. One more bucket, the last, takes the items that have no id. */
+ * place in its chunk, or above its row if that fits. One more bucket, the last, takes the items
+ * that have no id. */
 typedef struct IdBuckets {
     IdSource *source;
     int bits;
     int count;
+    int packed_bytes; /* of the row in each word; 0 if words hold places */
     Partition partition;
 } IdBuckets;
 
