@@ -23,7 +23,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${TENSIFT_WERROR})
 
 # Contraction would fuse a multiply and an add on some processors, and so change a result's bits.
-set(tensift_c_flags -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wvla -ffp-contract=off)
+# A square root that need not set errno is one instruction, and needs no math library.
+set(tensift_c_flags -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wvla -ffp-contract=off
+  -fno-math-errno)
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:${tensift_c_flags}>")
 
 if(TENSIFT_CUDA)

@@ -585,7 +585,11 @@ typedef enum tsf_reduce {
     TSF_REDUCE_MUL = 2,
     TSF_REDUCE_MIN = 3,
     TSF_REDUCE_MAX = 4,
-    TSF_REDUCE_MEAN = 5 /* in a scatter too, it is summed as tsf_segment_reduce describes */
+    TSF_REDUCE_MEAN = 5, /* in a scatter too, it is summed as tsf_segment_reduce describes */
+    /* These three are for tsf_segment_reduce only. */
+    TSF_REDUCE_COUNT = 6,
+    TSF_REDUCE_VAR = 7,
+    TSF_REDUCE_STD = 8
 } tsf_reduce;
 
 typedef struct tsf_scatter_options {
@@ -669,15 +673,21 @@ typedef struct tsf_segment_reduce_options {
     const tsf_tensor *weights;
     int32_t reduce;       /* a tsf_reduce; zero means TSF_REDUCE_ADD */
     int32_t out_of_range; /* a tsf_out_of_range */
-    tsf_scalar fill;      /* what an empty segment holds; default 1 for MUL, else 0 */
+    /* What a cell with no terms holds. The default is 1 for MUL; NaN for VAR, STD, and a float MEAN,
+     * MIN or MAX with `skip_nan`; and otherwise 0. */
+    tsf_scalar fill;
     int32_t any_order;    /* nonzero: a segment's terms may be reordered, and subnormals flushed */
     tsf_dtype index_dtype;
     /* The result's type, to which data is converted first; zero means the buffer's. With neither, a
-     * mean of integers or bools is float64, and any other result has data's type. A sum of bools,
-     * or a sum or product of integers below 64 bits, is then TSF_ERROR_TYPE, since it could
-     * overflow. */
+     * MEAN, VAR or STD of integers or bools is float64, and any other result has data's type. A sum
+     * of bools, or a sum or product of integers below 64 bits, is then TSF_ERROR_TYPE, since it
+     * could overflow. A COUNT has the index type, which this may also name, and converts nothing. */
     tsf_dtype dtype;
-    int32_t reserved; /* zero */
+    /* Nonzero: a term that is NaN or NaT is left out of its column's result, and of its count, but
+     * keeps its place in its block. Not for complex numbers. */
+    int32_t skip_nan;
+    /* VAR and STD divide by the count less this, and are NaN unless that is above 0. */
+    double correction;
 } tsf_segment_reduce_options;
 
 /* Reduces each segment's terms in order, without storing them. Term j is data[indices[j]] times
@@ -688,7 +698,11 @@ typedef struct tsf_segment_reduce_options {
  *
  * A float sum or mean of more than 256 terms is summed in blocks of 256, in which a term skipped
  * for its index keeps its place. The blocks' sums are added in order in float64, and the total or
- * its quotient is rounded once. */
+ * its quotient is rounded once. A variance takes one pass in float64, in the same blocks: each sums
+ * its terms' distances from its first, and the blocks are merged in order.
+ *
+ * Times are summed and averaged as durations, exactly, up to 2^31 terms in a call. A mean is
+ * truncated. The result is NaT if a term is, or if a sum does not fit. */
 TSF_API tsf_status tsf_segment_reduce(tsf_context *context, const tsf_tensor *data,
                                       const tsf_segment_reduce_options *options, tsf_output result,
                                       tsf_output positions);

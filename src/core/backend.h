@@ -216,8 +216,9 @@ typedef struct PickedRows {
 
 /* Reduces the terms of each segment in rising order, as a scatter without its base does. Column c
  * of term j is that of picked row j, times weights[j, c / (columns / heads)] as weighted_term
- * computes it. A segment with no terms holds `fill`, and a mean divides by the number of terms
- * kept.
+ * computes it. With `skips_nan`, a term that is NaN is dropped from its column. A cell with no terms
+ * holds `fill`, a count is the number of terms kept, and a mean divides by that. core/moments.h
+ * defines a variance, which is converted to the terms' type, and tensift.h a sum or mean of times.
  *
  * Float sums and means follow core/reduction.h's rule for long sums. All of a segment's terms count
  * towards its blocks, even a term that is dropped for a bad index.
@@ -236,8 +237,12 @@ typedef struct SegmentReduceProblem {
     bool must_end;
     View grouping; /* the ids, [terms]; or else the offsets, [segments + 1] */
     int64_t heads; /* 0 without weights; otherwise it divides the number of columns, if any */
-    View weights;  /* [terms, heads], of the data's element or float32 */
+    View weights;  /* [terms, heads], of the terms' element or float32 */
+    /* What the rows' elements are first converted to; of width 0 if they are not. */
+    Element converted;
     tsf_reduce reduce;
+    bool skips_nan; /* only if the terms can be NaN */
+    double correction;
     bool any_order;
     bool skip;
     Fill fill;
@@ -245,6 +250,13 @@ typedef struct SegmentReduceProblem {
     Result *result; /* [segments, columns] */
     Result *positions; /* [segments, columns]: the j that a min or max took, or -1 */
 } SegmentReduceProblem;
+
+/* Also the result's element, except for a count. */
+static inline Element term_element(const SegmentReduceProblem *problem) {
+    return problem->converted.width ? problem->converted : problem->rows.matrix.element;
+}
+
+#define MOST_DURATIONS (INT64_C(1) << 31)
 
 /* Takes core/softmax.h's passes over each column of each segment's terms, in rising order of place.
  * A term that is dropped for its entry in `order` keeps its place in a long sum. Each term that no

@@ -63,14 +63,21 @@ TSF_SHARED bool number_to_float(Number number, Element to, uint64_t *bits) {
 /* Converts `bits` to the type `to`, and returns whether the value is unchanged. A NaN returns
  * false, but still converts to a float type's quiet NaN. A time converts only to a time. The
  * function compiles to a few instructions if both types are constants. */
-TSF_SHARED bool exact_cast(Element from, uint64_t bits, Element to, uint64_t *converted) {
+TSF_SHARED bool exact_cast(Element from, uint64_t bits, Element to, uint64_t *cast) {
     if (from.kind == KIND_TIME) {
-        *converted = bits;
+        *cast = bits;
         return bits != sign_bit(8);
     }
     const Number number = number_of(from, bits);
-    return is_float(to) ? number_to_float(number, to, converted)
-                        : number_to_integer(number, to, converted);
+    return is_float(to) ? number_to_float(number, to, cast)
+                        : number_to_integer(number, to, cast);
+}
+
+/* The bits that exact_cast gives, exact or not. */
+TSF_SHARED uint64_t converted(Element from, uint64_t bits, Element to) {
+    uint64_t result = 0;
+    (void)exact_cast(from, bits, to, &result);
+    return result;
 }
 
 #endif

@@ -20,13 +20,16 @@ typedef enum Operation {
     OPERATION_UNKNOWN /* operators refuse it, so no back end meets it */
 } Operation;
 
-/* A mean adds, and then takes mean_of the sum. */
+/* A mean adds, and then takes mean_of the sum. A count and a variance go through a sum's blocks. */
 TSF_SHARED Operation operation_for(tsf_reduce reduce) {
     switch (reduce) {
     case TSF_REDUCE_NONE:
         return OPERATION_OVERWRITE;
     case TSF_REDUCE_ADD:
     case TSF_REDUCE_MEAN:
+    case TSF_REDUCE_COUNT:
+    case TSF_REDUCE_VAR:
+    case TSF_REDUCE_STD:
         return OPERATION_ADD;
     case TSF_REDUCE_MUL:
         return OPERATION_MUL;
@@ -64,6 +67,8 @@ TSF_SHARED uint64_t bits_of(Operation operation, Element element, uint64_t term)
 TSF_SHARED uint64_t sum_or_product(bool is_sum, Element element, uint64_t earlier, uint64_t later) {
     if (element.kind == KIND_BOOL)
         return is_sum ? earlier | later : earlier & later;
+    if (element.kind == KIND_TIME && (earlier == sign_bit(8) || later == sign_bit(8)))
+        return sign_bit(8);
     if (!is_float(element))
         return is_sum ? earlier + later : earlier * later;
     if (element.width == 8) {

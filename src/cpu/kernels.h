@@ -132,6 +132,9 @@ typedef struct Kernels {
      * is 0. */
     void (*take_means)(char *sums, int width, const int64_t *counts, int count, int length);
 
+    /* `converted` for each real number. */
+    void (*convert)(Element from, Element to, const char *x, int count, char *out);
+
     /* half_to_float, though a NaN may come out quiet; and float_to_half. */
     void (*widen_halves)(Kind kind, const char *halves, int count, char *floats);
     void (*round_halves)(Kind kind, const char *floats, int count, char *halves);

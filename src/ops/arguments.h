@@ -51,7 +51,8 @@ tsf_status tsf_read_item_axes(Call *call, tsf_optional axis, const Input *input,
 
 tsf_status tsf_check_range(Call *call, const char *name, int64_t value, int64_t low, int64_t high);
 tsf_status tsf_read_skip(Call *call, int32_t out_of_range, bool *skip);
-tsf_status tsf_read_reduce(Call *call, int32_t given, const Input *terms, tsf_reduce *reduce);
+tsf_status tsf_read_reduce(Call *call, int32_t given, tsf_reduce last, const Input *terms,
+                           tsf_reduce *reduce);
 tsf_status tsf_check_reserved(Call *call, int32_t reserved);
 /* Refuses `.option = 3`, which C stores in `is_set`. Every optional field needs this. */
 tsf_status tsf_check_optional(Call *call, const char *name, tsf_optional option);

@@ -187,10 +187,15 @@ static const char *reduction_needs(tsf_reduce reduce, const Input *terms) {
     const Element element = terms->view.element;
     switch (reduce) {
     case TSF_REDUCE_NONE:
+    case TSF_REDUCE_COUNT:
         break;
     case TSF_REDUCE_ADD:
-        return is_real(element) || is_complex(terms->type) ? NULL
-                                                           : "a sum needs real or complex numbers";
+        return element.kind != KIND_PLAIN || is_complex(terms->type)
+                   ? NULL
+                   : "a sum needs real or complex numbers, or durations";
+    case TSF_REDUCE_VAR:
+    case TSF_REDUCE_STD:
+        return is_float(element) ? NULL : "a variance needs real numbers, and is a float";
     case TSF_REDUCE_MUL:
         return is_real(element) ? NULL : "a product needs real numbers";
     case TSF_REDUCE_MIN:
@@ -204,8 +209,9 @@ static const char *reduction_needs(tsf_reduce reduce, const Input *terms) {
     return NULL;
 }
 
-tsf_status tsf_read_reduce(Call *call, int32_t given, const Input *terms, tsf_reduce *reduce) {
-    TSF_TRY(tsf_check_range(call, "reduce", given, TSF_REDUCE_NONE, TSF_REDUCE_MEAN));
+tsf_status tsf_read_reduce(Call *call, int32_t given, tsf_reduce last, const Input *terms,
+                           tsf_reduce *reduce) {
+    TSF_TRY(tsf_check_range(call, "reduce", given, TSF_REDUCE_NONE, last));
     *reduce = (tsf_reduce)given;
     const char *needs = reduction_needs(*reduce, terms);
     if (needs)

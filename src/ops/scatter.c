@@ -5,7 +5,7 @@
 
 static tsf_status read_reduction(Call *call, ScatterProblem *problem,
                                  const tsf_scatter_options *options, const Input *terms) {
-    TSF_TRY(tsf_read_reduce(call, options->reduce, terms, &problem->reduce));
+    TSF_TRY(tsf_read_reduce(call, options->reduce, TSF_REDUCE_MEAN, terms, &problem->reduce));
     TSF_TRY(tsf_check_optional(call, "include_base", options->include_base));
     problem->any_order = options->any_order != 0;
     problem->include_base = options->include_base.is_set ? options->include_base.value != 0

@@ -276,6 +276,14 @@ static void run_read_indices(const Kernels *kernels, Trial *trial) {
                                             (int64_t)(trial->knobs[1] >> 1), (int64_t *)trial->out);
 }
 
+static void run_convert(const Kernels *kernels, Trial *trial) {
+    static const Element targets[] = {{KIND_FLOAT, 8},  {KIND_FLOAT, 4},    {KIND_BFLOAT, 2},
+                                      {KIND_SIGNED, 8}, {KIND_UNSIGNED, 4}, {KIND_SIGNED, 1}};
+    if (trial->element.kind != KIND_TIME)
+        kernels->convert(trial->element, targets[trial->knobs[0] % 6], trial->x, trial->count,
+                         trial->out + 1);
+}
+
 static void run_take_means(const Kernels *kernels, Trial *trial) {
     const Combiner sum = sum_of(trial->element);
     const int length = (int)row_length(trial);
@@ -333,6 +341,7 @@ static const KernelCase CASES[] = {
     {"fold", NUMBERS, false, run_fold},
     {"read_indices", NUMBERS, false, run_read_indices},
     {"take_means", FLOATS, false, run_take_means},
+    {"convert", NUMBERS, false, run_convert},
     {"widen_halves", HALVES, false, run_widen_halves},
     {"round_halves", HALVES, false, run_round_halves},
     {"dot_rows", FLOATS, false, run_dot_rows},

@@ -117,6 +117,7 @@ void tsf_kernels_avx512(Kernels *kernels) {
     kernels->key_ranges = portable_key_ranges;
     kernels->fold = avx512_fold;
     kernels->read_indices = portable_read_indices;
+    kernels->convert = portable_convert;
     kernels->take_means = portable_take_means;
     kernels->dot_rows = portable_dot_rows;
 }

@@ -61,6 +61,11 @@ typedef struct Cells {
     bool is_settled;    /* cells get SETTLING_TERMS each, so a new min or max is rare */
     int64_t *kept;      /* optional; a cell's entry falls by one for each term that is dropped */
 
+    /* Only for an unweighted sum of doubles: each cell is Moments, as fold_moments.h lays them out,
+     * and starts from zeros. */
+    bool are_moments;
+    bool skips_nan; /* only for Moments */
+
     /* Only for a min or a max, and optional. A term becomes the winner where it prevails, or where
      * the winner is still negative. */
     char *winners;

@@ -16,6 +16,7 @@ typedef struct Form {
     bool has_heads;
     bool has_places;
     bool is_settled;
+    bool skips_nan;
 } Form;
 
 // clang-format off
@@ -32,7 +33,7 @@ typedef struct Form {
     X(op, FLOAT, 2, 0) X(op, BFLOAT, 2, 0) X(op, FLOAT, 4, 0) X(op, FLOAT, 8, 0)
 #define PLAIN_TYPES(X)                                                                             \
     WIDTHS(X, OVERWRITE, PLAIN) X(OVERWRITE, PLAIN, 16, 0)                                         \
-    WIDTHS(X, ADD, UNSIGNED) X(ADD, BOOL, 1, 0)                                                    \
+    WIDTHS(X, ADD, UNSIGNED) X(ADD, BOOL, 1, 0) X(ADD, TIME, 8, 0)                                 \
     WIDTHS(X, MUL, UNSIGNED) X(MUL, BOOL, 1, 0) X(MUL, FLOAT, 4, 0) X(MUL, FLOAT, 8, 0)            \
     EXTREMES(X, MIN) EXTREMES(X, MAX) X(MAX, TIME, 8, 0) X(MAX, FLOAT, 2, 1) X(MAX, BFLOAT, 2, 1)
 
@@ -89,6 +90,17 @@ typedef struct Form {
     X(T, quads, (IS(OVERWRITE) || IS(ADD)) && IS_BARE(4), BY_ID, .bare_length = 4)                 \
     X(T, rows, true, BY_ID, .bare_length = 0)
 
+#define MOMENTS(X, T, name, condition, ...)                                                        \
+    X(T, name##_of_numbers, (condition) && form.skips_nan, __VA_ARGS__, .observes = true,          \
+      .skips_nan = true)                                                                           \
+    X(T, name, condition, __VA_ARGS__, .observes = true)
+#define MOMENT_SHAPES(X, T)                                                                        \
+    MOMENTS(X, T, single_runs, form.bare == 1 && form.in_runs, RUNS, .bare_length = 1)             \
+    MOMENTS(X, T, runs, form.in_runs, RUNS)                                                        \
+    MOMENTS(X, T, singles, form.bare == 1 && form.has_places, BY_ID, .bare_length = 1,             \
+            .has_places = true)                                                                    \
+    MOMENTS(X, T, rows, true, BY_ID)
+
 #define STRIP(loop) fold_strip(loop, *terms, *cells, *strip)
 #define BY_ID(loop) ((void)strip, fold_by_id(loop, *terms, *cells))
 #define RUNS(loop) ((void)strip, fold_runs(loop, *terms, *cells))
@@ -124,5 +136,6 @@ typedef struct Form {
 
 FLOAT_TYPES(DEFINE_FLOAT_TYPE)
 PLAIN_TYPES(DEFINE_PLAIN_TYPE)
+DEFINE_TYPE(MOMENT_SHAPES, moments, ADD, FLOAT, 8, 0, 0)
 
 #endif

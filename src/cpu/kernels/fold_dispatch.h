@@ -17,7 +17,8 @@ static inline Form form_of(const Terms *terms, const Cells *cells, int width) {
                   .is_weighted = terms->weights.values != NULL,
                   .has_heads = terms->weights.heads > 1,
                   .has_places = cells->places != NULL,
-                  .is_settled = cells->is_settled};
+                  .is_settled = cells->is_settled,
+                  .skips_nan = cells->skips_nan};
 }
 
 /* Every loop reads picks, except those for bare rows (see Loop), so supply 0, 1, 2 and so on. */
@@ -50,6 +51,8 @@ typedef LoopCopy (*Choice)(Form form);
 /* Null if the terms are better done in plain C. */
 static inline Choice float_choice(Combiner combiner, const Terms *terms, const Cells *cells) {
     const Element element = combiner.element;
+    if (cells->are_moments)
+        return NULL;
     if (cells->winners ? cells->winner_width != element.width
                        : compares(combiner.operation) && cells->is_settled &&
                              form_of(terms, cells, element.width).bare == 1)
@@ -154,7 +157,7 @@ static inline Folded fold_floats(Choice choose, Combiner combiner, Terms terms,
 static inline Folded portable_fold(Combiner combiner, const Terms *terms, const Cells *cells) {
     const int64_t bytes = head_bytes(combiner, terms);
     Choice choose = float_choice(combiner, terms, cells);
-    const bool is_ours = bytes >= TIER_BYTES || !IS_WIDE_TIER ||
+    const bool is_ours = cells->are_moments || bytes >= TIER_BYTES || !IS_WIDE_TIER ||
                          (choose && bytes < VECTOR_BYTES &&
                           HAS_SCALARS(combiner.element.kind, combiner.element.width));
     if (!is_ours)
@@ -162,7 +165,9 @@ static inline Folded portable_fold(Combiner combiner, const Terms *terms, const 
     if (choose)
         return fold_floats(choose, combiner, *terms, cells);
     const Terms picked = with_picks(*terms);
-    choose = plain_choice(combiner.operation, combiner.element, cells->winners);
+    choose = cells->are_moments
+                 ? moments_ADD_FLOAT_8_0
+                 : plain_choice(combiner.operation, combiner.element, cells->winners);
     if (choose)
         return choose(form_of(terms, cells, combiner.element.width))(&picked, cells, NULL);
     const Loop loop = {combiner.operation == OPERATION_MIN ? OPERATION_MIN : OPERATION_MAX,

@@ -272,7 +272,14 @@ TSF_INLINE Folded fold_runs(Loop loop, Terms terms, Cells cells) {
         const int64_t end = end_of_run(&terms, &cells, run);
         const Cell cell = cell_at(loop, &cells, run);
         const uint64_t start = j == end ? 0 : identity_bits(loop.operation, loop.element);
-        for (int64_t c = 0; run >= cells.resumed && c < length; c++) {
+        if (loop.observes && run >= cells.resumed)
+            memset(cell.terms, 0, (size_t)length * sizeof(Moments));
+        if (loop.observes && loop.bare_length) {
+            observe_run(loop.skips_nan, (Moments *)cell.terms, terms.rows.data, j, end);
+            j = end;
+            continue;
+        }
+        for (int64_t c = 0; !loop.observes && run >= cells.resumed && c < length; c++) {
             store_bits(cell.terms + c * width, width, start);
             if (loop.has_winners)
                 ((int64_t *)cell.winners)[c] = -1;

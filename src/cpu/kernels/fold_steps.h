@@ -2,7 +2,7 @@
 #ifndef TSF_CPU_KERNELS_FOLD_STEPS_H
 #define TSF_CPU_KERNELS_FOLD_STEPS_H
 
-#include "cpu/kernels/float_vectors.h"
+#include "cpu/kernels/fold_moments.h"
 
 /* The constants that one copy of a loop is compiled for. */
 typedef struct Loop {
@@ -16,11 +16,13 @@ typedef struct Loop {
     int bare_length; /* of such rows; 0 for any others */
     bool is_unweighted;
     bool is_settled;
+    bool observes; /* the cells are Moments */
+    bool skips_nan;
     bool has_places; /* for single elements; other loops test cells->places */
 } Loop;
 
 TSF_INLINE int cell_width(Loop loop) {
-    return term_width(loop.operation, loop.element);
+    return loop.observes ? (int)sizeof(Moments) : term_width(loop.operation, loop.element);
 }
 
 TSF_INLINE int64_t term_number(const Terms *terms, int64_t j) {
@@ -172,7 +174,11 @@ TSF_INLINE void combine_elements(Loop loop, char *restrict cells, const char *re
 /* Term j, whose elements are at `row`, into a cell. */
 TSF_INLINE void combine_row(Loop loop, const Terms *terms, int64_t j, const char *row, Cell cell) {
     const int64_t length = loop.bare_length ? loop.bare_length : terms->length;
-    if (loop.lanes)
+    if (loop.observes && loop.bare_length == 1)
+        observe_single(loop.skips_nan, cell.terms, row);
+    else if (loop.observes)
+        observe_row(loop.skips_nan, (double *)cell.terms, row, length);
+    else if (loop.lanes)
         combine_vectors(loop, terms, j, row, cell);
     else if (loop.operation == OPERATION_OVERWRITE)
         memcpy(cell.terms, row, (size_t)(length * loop.element.width));

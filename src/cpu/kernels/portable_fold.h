@@ -1,7 +1,8 @@
-/* What comes before and after combining: reading indices, converting halves, and dividing. */
+/* What comes before and after combining: reading indices, converting elements, and dividing. */
 #ifndef TSF_CPU_KERNELS_PORTABLE_FOLD_H
 #define TSF_CPU_KERNELS_PORTABLE_FOLD_H
 
+#include "core/cast.h"
 #include "cpu/kernels/float_vectors.h"
 
 /* An index outside either bound sets the sign bit. That takes no comparison, so it vectorises on
@@ -39,6 +40,63 @@ static inline void portable_take_means(char *sums, int width, const int64_t *cou
         WITH_INDEX_WIDTH(width, divide_rows, sums, counts, count, 1);
     else
         WITH_INDEX_WIDTH(width, divide_rows, sums, counts, count, length);
+}
+
+/* `converted`, written so that it vectorises, from an integer or a bool, or between floats. */
+TSF_INLINE uint64_t converted_plainly(Element from, uint64_t bits, Element to) {
+    const int64_t whole = from.kind == KIND_BOOL ? bits != 0 : element_index(from, bits);
+    if (!is_float(to))
+        return (uint64_t)whole;
+    const uint64_t nan = converted((Element){KIND_FLOAT, 8}, UINT64_MAX, to);
+    const double real = is_float(from)                                  ? number_of(from, bits).real
+                        : from.width == 8 && from.kind == KIND_UNSIGNED ? (double)bits
+                        : from.width < 4 || (from.width == 4 && from.kind == KIND_SIGNED)
+                            ? (double)(int32_t)whole
+                            : (double)whole;
+    const uint64_t result = to.width == 8 ? double_to_bits(real) : float_to_bits((float)real);
+    const uint64_t is_nan = 0 - (uint64_t)(real != real);
+    return result ^ ((result ^ nan) & is_nan);
+}
+
+TSF_INLINE void convert_each(Element from, Element to, const char *restrict x, int count,
+                             char *restrict out) {
+    for (int64_t i = 0; i < count; i++)
+        store_bits(out + i * to.width, to.width,
+                   converted_plainly(from, load_bits(x + i * from.width, from.width), to));
+}
+
+TSF_INLINE void convert_from(int width, Kind kind, Element to, const char *x, int count,
+                             char *out) {
+    const Element from = {kind, width};
+    if (is_float(to) && to.width == 8)
+        convert_each(from, (Element){KIND_FLOAT, 8}, x, count, out);
+    else if (is_float(to))
+        convert_each(from, (Element){KIND_FLOAT, 4}, x, count, out);
+    else if (!is_float(from) && to.width == 8)
+        convert_each(from, (Element){KIND_UNSIGNED, 8}, x, count, out);
+    else if (!is_float(from))
+        convert_each(from, (Element){KIND_UNSIGNED, 4}, x, count, out);
+}
+
+/* Conversions to narrow types, and from floats to integers, are rare, and go one by one. */
+static inline void portable_convert(Element from, Element to, const char *x, int count, char *out) {
+    if (to.width < 4 || (is_float(from) && !is_float(to))) {
+        for (int64_t i = 0; i < count; i++)
+            store_bits(out + i * to.width, to.width,
+                       converted(from, load_bits(x + i * from.width, from.width), to));
+    } else if (from.kind == KIND_BOOL) {
+        convert_from(1, KIND_BOOL, to, x, count, out);
+    } else if (from.kind == KIND_SIGNED) {
+        WITH_WIDTH(from.width, convert_from, KIND_SIGNED, to, x, count, out);
+    } else if (from.kind == KIND_UNSIGNED) {
+        WITH_WIDTH(from.width, convert_from, KIND_UNSIGNED, to, x, count, out);
+    } else if (from.width > 2) {
+        WITH_INDEX_WIDTH(from.width, convert_from, KIND_FLOAT, to, x, count, out);
+    } else if (from.kind == KIND_FLOAT) {
+        convert_from(2, KIND_FLOAT, to, x, count, out);
+    } else {
+        convert_from(2, KIND_BFLOAT, to, x, count, out);
+    }
 }
 
 TSF_INLINE void widen_each(Kind kind, const char *restrict halves, int count,

@@ -68,6 +68,7 @@ static void prepare(const Call *call, Scatter *scatter) {
     scatter->updates.has_indices = false;
     tsf_cut_into_rows(&problem->updates, at->slice.count, &scatter->updates.matrix);
     scatter->fold = (Fold){.rows = &scatter->updates,
+                           .element = problem->updates.element,
                            .terms = at->tuples,
                            .segments = limit,
                            .reduce = problem->reduce,

@@ -128,7 +128,7 @@ static double *last_totals(const Direct *direct, int64_t segment) {
     double *totals = direct->totals + slot * fold->columns;
     char *sums = direct->all.terms + segment * row_bytes(fold);
     tsf_add_block(fold, sums, direct->all.columns, totals);
-    if (direct->blocks[slot] > 1 || direct->places[segment] > 0)
+    if (direct->blocks[slot] > 1 || direct->places[segment] > 0 || fold->planes == PLANES_MOMENTS)
         return totals;
     for (int64_t c = 0; c < fold->columns; c++)
         store_bits(sums + c * element.width, element.width,

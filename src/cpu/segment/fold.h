@@ -36,8 +36,16 @@ typedef struct Window {
     int empty_count;
 } Window;
 
+/* See planes.h. */
+typedef enum Planes { PLANES_ONE, PLANES_FLAGGED, PLANES_LIMBS, PLANES_MOMENTS } Planes;
+
+static inline int plane_count(Planes planes) {
+    return planes == PLANES_ONE ? 1 : planes == PLANES_FLAGGED ? 2 : 4;
+}
+
 typedef struct Fold {
     const PickedRows *rows;
+    Element element; /* of the terms, to which the rows' are converted */
     const View *weights;
     int64_t heads; /* 0 without weights */
     int64_t terms; /* an upper bound on the terms' numbers */
@@ -46,6 +54,10 @@ typedef struct Fold {
     bool in_blocks; /* a float sum follows the rule for long sums */
     bool skips;     /* a term that is dropped for its index is no error */
     bool has_winners;
+    Planes planes;
+    bool skips_nan; /* this and the next two are only for a fold with planes */
+    double correction;
+    Fill fill;
     bool fills_zero;      /* an empty segment is to hold 0 */
     bool keeps_empty;     /* an empty segment needs no fill, so terms need not be counted */
     int64_t scratch;      /* the most that the direct way may take */
@@ -58,9 +70,8 @@ typedef struct Fold {
 
     /* Set by tsf_fold_prepare. */
     const Kernels *kernels;
-    Element element;
-    Combiner combiner; /* of terms */
-    int64_t columns;
+    Combiner combiner; /* of the tally */
+    int64_t columns;   /* of the tally, with all its planes */
     int64_t head_columns;
     int winner_width;
     bool is_settled;         /* see Cells */
@@ -74,7 +85,8 @@ int tsf_fold_workers(const Call *call, const Fold *fold, int64_t rows);
 
 /* Whether the result can serve as the tally, because terms are as wide as its elements. */
 static inline bool tallies_in_result(const Fold *fold) {
-    return fold->result && fold->combiner.element.width == fold->element.width;
+    return fold->result && fold->planes == PLANES_ONE &&
+           fold->combiner.element.width == fold->element.width;
 }
 
 static inline bool may_skip_terms(const Fold *fold) {

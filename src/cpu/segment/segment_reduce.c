@@ -1,4 +1,5 @@
 /* segment_reduce: checks its lists, chooses a way to fold, and writes the results. */
+#include "core/moments.h"
 #include "cpu/segment/fold.h"
 
 static bool read_ids(const IdSource *source, int64_t begin, int count, int64_t *ids) {
@@ -51,11 +52,12 @@ static void write_window(const Fold *fold, Window window) {
     const Tally *tally = window.tally;
     if (problem->result)
         write_elements(fold, window);
-    const int64_t together = tally->columns == fold->columns ? tally->segments : 1;
+    const int64_t columns = problem->rows.matrix.inner.count;
+    const int64_t together = tally->columns == columns ? tally->segments : 1;
     for (int64_t i = 0; problem->positions && i < tally->segments; i += together) {
         const Column from = column_from(tally->winners, i * tally->columns);
         const Column to = column_from(column_of(problem->positions),
-                                      (tally->first + i) * fold->columns + tally->column);
+                                      (tally->first + i) * columns + tally->column);
         TSF_ASSUME(from.data && to.data);
         if (to.width == 8)
             WITH_INDEX_WIDTH(from.width, copy_winners, 8, from.data, together * tally->columns,
@@ -144,15 +146,39 @@ static tsf_status reduce_by_ids(Call *call, const SegmentReduceProblem *problem,
     return fold->has_dropped ? check_all(call, fold) : TSF_OK;
 }
 
+static Planes planes_for(const SegmentReduceProblem *problem) {
+    if (is_spread(problem->reduce))
+        return PLANES_MOMENTS;
+    if (term_element(problem).kind == KIND_TIME && operation_for(problem->reduce) == OPERATION_ADD)
+        return PLANES_LIMBS;
+    return problem->skips_nan ? PLANES_FLAGGED : PLANES_ONE;
+}
+
 tsf_status tsf_cpu_segment_reduce(Call *call, const SegmentReduceProblem *problem) {
-    Fold fold = {.rows = &problem->rows,
+    /* A count of every term is a sum of ones. */
+    static const int64_t wide_one = 1;
+    static const int32_t narrow_one = 1;
+    const PickedRows *rows = &problem->rows;
+    Element element = term_element(problem);
+    PickedRows ones;
+    if (problem->reduce == TSF_REDUCE_COUNT && !problem->skips_nan) {
+        ones = problem->rows;
+        element = ones.matrix.element = (Element){KIND_SIGNED, problem->fill_width};
+        ones.matrix.data = element.width == 8 ? (char *)&wide_one : (char *)&narrow_one;
+        rows = &ones;
+    }
+    Fold fold = {.rows = rows,
+                 .element = element,
+                 .planes = planes_for(problem),
+                 .skips_nan = problem->skips_nan,
+                 .correction = problem->correction,
+                 .fill = problem->fill,
                  .weights = &problem->weights,
                  .heads = problem->heads,
                  .terms = problem->terms,
                  .segments = problem->result || problem->positions ? problem->segments : 0,
                  .reduce = problem->reduce,
-                 .in_blocks =
-                     is_float_sum(operation_for(problem->reduce), problem->rows.matrix.element),
+                 .in_blocks = is_float_sum(operation_for(problem->reduce), element),
                  .skips = problem->skip,
                  .has_winners = problem->positions != NULL,
                  .fills_zero = (problem->fill.word[0] | problem->fill.word[1]) == 0,

@@ -1,15 +1,19 @@
 /* Starting and finishing tallies. */
 #include "cpu/gather/slices.h"
-#include "cpu/segment/fold.h"
+#include "cpu/segment/planes.h"
 
 void tsf_fold_prepare(const Call *call, Fold *fold) {
     const Operation operation = operation_for(fold->reduce);
-    const Element element = fold->rows->matrix.element;
-    const bool is_widened = fold->heads > 0 || widens(operation, element);
+    const Element element = fold->element;
+    const bool is_widened =
+        fold->heads > 0 || fold->planes != PLANES_ONE || widens(operation, element);
     fold->kernels = kernels_of(call);
-    fold->element = element;
     fold->combiner = (Combiner){operation, is_widened ? weighted_element(element) : element};
-    fold->columns = fold->rows->matrix.inner.count;
+    if (fold->planes == PLANES_LIMBS || fold->planes == PLANES_MOMENTS)
+        fold->combiner.element = (Element){is_float(element) ? KIND_FLOAT : KIND_UNSIGNED, 8};
+    /* With no segments, a row may have more columns than any tally could. */
+    fold->columns = min_i64(fold->rows->matrix.inner.count, INT64_MAX / plane_count(fold->planes)) *
+                    plane_count(fold->planes);
     fold->head_columns = fold->columns / max_i64(fold->heads, 1);
     const bool is_single = is_float(element) && fold->combiner.element.width == 4;
     fold->winner_width = is_single ? narrow_width(fold->terms) : 8;
@@ -18,7 +22,7 @@ void tsf_fold_prepare(const Call *call, Fold *fold) {
 
 int tsf_fold_workers(const Call *call, const Fold *fold, int64_t rows) {
     rows = min_i64(rows, INT32_MAX);
-    return slice_workers(call, rows * min_i64(fold->columns * fold->element.width, INT32_MAX),
+    return slice_workers(call, rows * min_i64(fold->columns, INT32_MAX / 16) * fold->element.width,
                          rows);
 }
 
@@ -64,7 +68,10 @@ TSF_INLINE void add_sums(int width, char *restrict sums, int columns, double *re
 }
 
 void tsf_add_block(const Fold *fold, char *sums, int columns, double *totals) {
-    WITH_INDEX_WIDTH(fold->combiner.element.width, add_sums, sums, columns, totals);
+    if (fold->planes == PLANES_MOMENTS)
+        tsf_add_moments((double *)sums, columns, totals);
+    else
+        WITH_INDEX_WIDTH(fold->combiner.element.width, add_sums, sums, columns, totals);
 }
 
 TSF_INLINE void round_totals(int width, const Fold *fold, const double *totals, int columns,
@@ -76,6 +83,10 @@ TSF_INLINE void round_totals(int width, const Fold *fold, const double *totals, 
 }
 
 void tsf_tally_finish(const Fold *fold, const Tally *window, const LongSum *longs, int count) {
+    if (fold->planes != PLANES_ONE) {
+        tsf_finish_planes(fold, window, longs, count);
+        return;
+    }
     const Kernels *kernels = fold->kernels;
     const int segments = (int)window->segments;
     const int width = fold->element.width;

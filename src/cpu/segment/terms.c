@@ -1,7 +1,7 @@
 /* Hands terms to the kernel. It reads rows, int64 indices and weights where they lie. Whatever has
  * another type or layout is first staged in a buffer, a batch at a time. */
 #include "cpu/gather/rows.h"
-#include "cpu/segment/fold.h"
+#include "cpu/segment/planes.h"
 
 enum {
     /* A wide row is read a strip at a time, so a batch's rows should stay in the cache. */
@@ -17,16 +17,30 @@ static int64_t heads_of(const Fold *fold, const Tally *tally) {
     return divide_up(tally->columns, fold->head_columns);
 }
 
-/* The kernel widens and weights the terms of a float sum, and no others. */
-static bool needs_converting(const Fold *fold) {
-    return !is_float_sum(fold->combiner.operation, fold->element) &&
-           (fold->combiner.element.width != fold->element.width || fold->heads > 0);
+/* The data's columns in a tally. */
+static int length_of(const Fold *fold, const Tally *tally) {
+    return tally->columns / plane_count(fold->planes);
+}
+
+static bool converts(const Fold *fold) {
+    const Element source = fold->rows->matrix.element;
+    return source.kind != fold->element.kind || source.width != fold->element.width;
+}
+
+/* The kernel widens and weights the terms of a plain float sum, and no others. */
+static bool needs_weighing(const Fold *fold) {
+    const bool is_plain_sum =
+        is_float_sum(fold->combiner.operation, fold->element) && fold->planes == PLANES_ONE;
+    return !is_plain_sum &&
+           (fold->heads > 0 || (fold->element.width == 2 && fold->combiner.element.width != 2));
 }
 
 static bool stages_rows(const Fold *fold) {
     const Slices *matrix = &fold->rows->matrix;
-    return !layout_is_contiguous(&matrix->inner) || needs_converting(fold) ||
-           matrix->along.count == 0;
+    const bool changes_type =
+        fold->planes == PLANES_MOMENTS ? fold->element.width != 8 : fold->planes != PLANES_ONE;
+    return !layout_is_contiguous(&matrix->inner) || converts(fold) || needs_weighing(fold) ||
+           changes_type || matrix->along.count == 0;
 }
 
 static bool stages_picks(const Fold *fold) {
@@ -35,13 +49,16 @@ static bool stages_picks(const Fold *fold) {
 }
 
 static bool stages_weights(const Fold *fold, const Tally *tally, bool has_numbers) {
-    return fold->heads > 0 && (has_numbers || heads_of(fold, tally) < fold->heads ||
-                               !layout_is_contiguous(&fold->weights->layout) ||
-                               fold->weights->element.width != fold->combiner.element.width);
+    return fold->heads > 0 &&
+           (has_numbers || heads_of(fold, tally) < fold->heads ||
+            !layout_is_contiguous(&fold->weights->layout) ||
+            fold->weights->element.width != weighted_element(fold->element).width);
 }
 
 int64_t tsf_batch_limit(const Fold *fold, const Tally *tally, bool has_numbers) {
-    const int64_t row_bytes = (int64_t)tally->columns * fold->element.width;
+    const int64_t row_bytes = (int64_t)length_of(fold, tally) * fold->element.width;
+    const int staged_columns =
+        fold->planes == PLANES_MOMENTS ? length_of(fold, tally) : tally->columns;
     int64_t limit = row_bytes <= 4 * CACHE_LINE_BYTES ? UNPICKED_TERMS : BATCH_BYTES / row_bytes;
     if (has_numbers || stages_picks(fold))
         limit = min_i64(limit, ITEM_BATCH);
@@ -49,7 +66,7 @@ int64_t tsf_batch_limit(const Fold *fold, const Tally *tally, bool has_numbers) 
         limit = min_i64(limit, ITEM_BATCH / heads_of(fold, tally));
     return stages_rows(fold)
                ? min_i64(limit,
-                         min_i64(STAGED_BYTES / max_i64(fold->element.width, 8) / tally->columns,
+                         min_i64(STAGED_BYTES / max_i64(fold->element.width, 8) / staged_columns,
                                  ITEM_BATCH))
                : limit;
 }
@@ -62,10 +79,10 @@ static const int64_t *list_numbers(Batch batch, int64_t *buffer) {
 
 static Weights read_weights(const Fold *fold, const Tally *tally, Batch batch, char *buffer) {
     const View *weights = fold->weights;
-    const int width = fold->combiner.element.width;
+    const int width = weighted_element(fold->element).width;
     const int64_t first_head = tally->column / fold->head_columns;
     const int64_t heads = heads_of(fold, tally);
-    const int64_t length = min_i64(tally->columns, fold->head_columns);
+    const int64_t length = min_i64(tally->columns, fold->head_columns) / plane_count(fold->planes);
     if (!stages_weights(fold, tally, batch.numbers))
         return (Weights){weights->data + batch.first * heads * width, heads * width, heads, length};
     const int count = (int)(batch.count * heads);
@@ -97,7 +114,7 @@ static void find_rows(const Fold *fold, Batch batch, int64_t *picks, Terms *term
     terms->last_row = rows->has_indices ? (uint64_t)matrix->along.count - 1 : TRUSTED;
     terms->reach = batch.numbers || stages_picks(fold) ? batch.count : fold->terms - batch.first;
     if (batch.rows) {
-        terms->rows = (RowList){batch.rows, NULL, fold->columns * matrix->element.width};
+        terms->rows = (RowList){batch.rows, NULL, matrix->inner.count * matrix->element.width};
     } else if (rows->has_indices && (batch.numbers || stages_picks(fold) || stages_rows(fold))) {
         (void)tsf_read_list(fold->kernels, &rows->indices, batch.first, batch.numbers,
                             (int)batch.count, matrix->along.count, picks);
@@ -110,8 +127,8 @@ static void find_rows(const Fold *fold, Batch batch, int64_t *picks, Terms *term
         terms->rows.data += batch.first * step;
     }
     /* Beside single elements, their ids take most of the cache. */
-    const int64_t bytes = matrix->along.count * fold->columns * matrix->element.width;
-    terms->is_distant = bytes > CACHED_BYTES / (fold->columns == 1 ? 4 : 1);
+    const int64_t bytes = matrix->along.count * matrix->inner.count * matrix->element.width;
+    terms->is_distant = bytes > CACHED_BYTES / (matrix->inner.count == 1 ? 4 : 1);
     if (bytes <= UNFETCHED_BYTES || batch.rows)
         terms->reach = 0;
 }
@@ -133,14 +150,13 @@ static void gather_rows(const Fold *fold, const Tally *tally, int64_t *picks, ch
     terms->rows.picks = sound;
     if (matrix->along.count > 0)
         tsf_copy_rows(terms->rows, (int)terms->count, &matrix->inner, matrix->element.width,
-                      tally->column, tally->columns, buffer);
-    terms->rows = (RowList){buffer, any_bad ? picks : NULL, terms->length * fold->element.width};
+                      tally->column / plane_count(fold->planes), terms->length, buffer);
+    terms->rows = (RowList){buffer, any_bad ? picks : NULL, terms->length * matrix->element.width};
     terms->last_row = (uint64_t)terms->count - 1;
     terms->reach = 0;
-    terms->is_distant = false;
 }
 
-/* Multiplies each `length` elements by one weight. `out` may be `elements`. */
+/* Multiplies each `length` elements by one weight. */
 TSF_INLINE void weigh(int width, Kind kind, const char *elements, const char *restrict weights,
                       int64_t count, int64_t length, char *out) {
     const Element element = {kind, width};
@@ -168,65 +184,97 @@ static void weigh_rows(Element element, const Terms *terms, char *out) {
         WITH_WIDTH(element.width, weigh, KIND_UNSIGNED, elements, weights, count, length, out);
 }
 
-/* Widens and weights rows that lie end to end. */
-static void convert_rows(const Fold *fold, char *buffer, Terms *terms) {
-    const Element element = fold->combiner.element;
-    if (element.width != fold->element.width) {
-        fold->kernels->widen_halves(fold->element.kind, terms->rows.data,
-                                    (int)(terms->count * terms->length), buffer);
-        terms->rows.data = buffer;
-    }
-    if (fold->heads > 0)
-        weigh_rows(element, terms, buffer);
+/* Each stage of the rows reads them from one buffer, and writes them to the other. */
+typedef struct Stages {
+    _Alignas(CACHE_LINE_BYTES) char buffers[2][STAGED_BYTES];
+    Element element; /* of the rows so far */
+} Stages;
+
+/* Points the terms at the buffer that they are not in, as rows of a new element. Returns that. */
+static char *next_stage(Stages *stages, Element element, Terms *terms) {
+    char *buffer = stages->buffers[terms->rows.data == stages->buffers[0]];
+    stages->element = element;
     terms->rows.data = buffer;
     terms->rows.step = terms->length * element.width;
-    terms->weights = (Weights){0};
+    return buffer;
+}
+
+/* Turns rows that lie end to end into what the kernel takes. */
+static void convert_rows(const Fold *fold, Stages *stages, Terms *terms) {
+    const Kernels *kernels = fold->kernels;
+    const Element weighted = weighted_element(fold->element);
+    const int count = (int)(terms->count * terms->length);
+    const char *from = terms->rows.data;
+    if (converts(fold))
+        kernels->convert(fold->rows->matrix.element, fold->element, from, count,
+                         next_stage(stages, fold->element, terms));
+    from = terms->rows.data;
+    if (needs_weighing(fold) && weighted.width != fold->element.width)
+        kernels->widen_halves(fold->element.kind, from, count, next_stage(stages, weighted, terms));
+    if (needs_weighing(fold) && fold->heads > 0) {
+        const Terms plain = *terms;
+        weigh_rows(weighted, &plain, next_stage(stages, weighted, terms));
+        terms->weights = (Weights){0};
+    }
+    from = terms->rows.data;
+    if (fold->planes == PLANES_MOMENTS && weighted.width != 8) {
+        kernels->convert(weighted, fold->combiner.element, from, count,
+                         next_stage(stages, fold->combiner.element, terms));
+    } else if (fold->planes == PLANES_FLAGGED || fold->planes == PLANES_LIMBS) {
+        const int64_t length = terms->length;
+        terms->length *= plane_count(fold->planes);
+        tsf_expand_rows(fold, from, terms->count, length,
+                        next_stage(stages, fold->combiner.element, terms));
+    }
 }
 
 int64_t tsf_tally_add(Fold *fold, const Tally *tally, Batch batch, Cells cells) {
-    const int width = fold->element.width;
-    const bool converts = needs_converting(fold);
+    const Slices *matrix = &fold->rows->matrix;
+    const int width = matrix->element.width;
     int64_t picks[ITEM_BATCH];
     uint64_t weights[ITEM_BATCH];
-    _Alignas(CACHE_LINE_BYTES) char rows[STAGED_BYTES];
+    Stages stages;
+    stages.element = matrix->element;
     Terms terms = {.count = batch.count,
-                   .length = tally->columns,
+                   .length = length_of(fold, tally),
                    .first = batch.first,
                    .numbers = batch.numbers};
     find_rows(fold, batch, picks, &terms);
     if (fold->heads > 0)
         terms.weights = read_weights(fold, tally, batch, (char *)weights);
     const bool are_adjacent = !terms.rows.picks && terms.rows.step == terms.length * width &&
-                              layout_is_contiguous(&fold->rows->matrix.inner);
-    /* The floats made from halves fill at most the first half of the buffer. */
+                              layout_is_contiguous(&matrix->inner);
     if (!batch.rows && stages_rows(fold) && !are_adjacent)
-        gather_rows(fold, tally, picks, width == 2 ? rows + sizeof rows / 2 : rows, &terms);
+        gather_rows(fold, tally, picks, stages.buffers[0], &terms);
     else
-        terms.rows.data += tally->column * width;
-    if (converts)
-        convert_rows(fold, rows, &terms);
+        terms.rows.data += tally->column / plane_count(fold->planes) * width;
+    convert_rows(fold, &stages, &terms);
     cells.data = tally->terms;
     cells.winners = tally->winners.data;
     cells.winner_width = tally->winners.width;
     cells.is_settled = fold->is_settled;
-    const Folded folded = fold->kernels->fold(
-        (Combiner){fold->combiner.operation, converts ? fold->combiner.element : fold->element},
-        &terms, &cells);
+    cells.are_moments = fold->planes == PLANES_MOMENTS;
+    cells.skips_nan = fold->skips_nan;
+    cells.step /= cells.are_moments ? plane_count(fold->planes) : 1;
+    const Folded folded =
+        fold->kernels->fold((Combiner){fold->combiner.operation, stages.element}, &terms, &cells);
     if (folded.has_dropped && !fold->skips)
         fold->has_dropped = true;
     return folded.terms;
 }
 
 int64_t tsf_tally_add_by_id(Fold *fold, const Tally *tally, Batch batch, Cells cells) {
+    const Slices *matrix = &fold->rows->matrix;
     const int64_t limit = tsf_batch_limit(fold, tally, batch.numbers);
     const bool are_near =
         tally->segments * cells.step <= UNFETCHED_BYTES / fold->combiner.element.width;
     cells.last_id = (uint64_t)tally->segments - 1;
     for (int64_t done = 0; done < batch.count; done += limit) {
-        const Batch part = {
-            batch.first + done, min_i64(batch.count - done, limit),
-            batch.numbers ? batch.numbers + done : NULL,
-            .rows = batch.rows ? batch.rows + done * fold->columns * fold->element.width : NULL};
+        const Batch part = {batch.first + done, min_i64(batch.count - done, limit),
+                            batch.numbers ? batch.numbers + done : NULL,
+                            .rows = batch.rows ? batch.rows + done * matrix->inner.count *
+                                                                  matrix->element.width
+                                               : NULL};
         cells.ids = batch.ids + done;
         cells.reach = are_near ? 0 : batch.reach - done;
         const int64_t taken = tsf_tally_add(fold, tally, part, cells);

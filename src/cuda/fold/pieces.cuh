@@ -45,7 +45,7 @@ static void take_partials(Gpu *gpu, Folding<Index, Job> *fold, int64_t most_runs
                       take<Window<Index>>(gpu, windows),
                       (char *)take_bytes(gpu, count, partial_width(fold->element)),
                       has_winners ? take<Index>(gpu, count) : nullptr,
-                      take<Index>(gpu, slots),
+                      take<Index>(gpu, fold->skips_nan ? count : slots),
                       nullptr};
 }
 
@@ -102,7 +102,9 @@ ON_DEVICE void store_partial(const Folding<Index, Job> *fold, Index slot, Index 
         if (picks_a_term(Terms::operation(fold->operation)) && partials->winners)
             partials->winners[first + c] = totals->winners[c];
     }
-    if (column == 0)
+    if (!Terms::IS_TYPED && fold->skips_nan)
+        partials->kept[first] = totals->kept;
+    else if (column == 0)
         partials->kept[slot] = totals->kept;
 }
 
@@ -130,7 +132,7 @@ ON_DEVICE Partial<Index> load_partial(const Folding<Index, Job> *fold, const Joi
     const Index at = slot * fold->columns + team->column;
     const uint64_t term = partial_width(fold->element) == 8 ? ((uint64_t *)partials->terms)[at]
                                                             : ((uint32_t *)partials->terms)[at];
-    return {{term}, {partials->winners ? partials->winners[at] : 0}, partials->kept[slot]};
+    return {{term}, {partials->winners ? partials->winners[at] : 0}, partials->kept[fold->skips_nan ? at : slot]};
 }
 
 template <class Index, class Value>

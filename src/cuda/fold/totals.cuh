@@ -38,7 +38,7 @@ template <class Index> struct Partials {
     Window<Index> *windows;
     char *terms;      /* [slots, columns], of partial_width */
     Index *winners;   /* [slots, columns]; null unless they are wanted */
-    Index *kept;      /* [slots] */
+    Index *kept;      /* [slots]; or if NaNs are skipped, [slots, columns] */
     unsigned *in_use; /* null, or it is set if any run is split */
 };
 
@@ -46,6 +46,7 @@ template <class Index, class Job> struct Folding {
     Plan<Index> plan;
     Job job;
     tsf_reduce reduce;
+    bool skips_nan;  /* only for terms that are not typed */
     Element element; /* of the data */
     Element reduced; /* the same, unless weights make it wider */
     Index columns;
@@ -90,6 +91,12 @@ template <class Terms, class Fold> ON_DEVICE uint64_t as_term(const Fold *fold, 
     return term_of(Terms::operation(fold->operation), Terms::element(fold->reduced), bits);
 }
 
+template <class Fold> ON_DEVICE bool is_nan_term(const Fold *fold, uint64_t term) {
+    const Element element =
+        widens(fold->operation, fold->reduced) ? weighted_element(fold->reduced) : fold->reduced;
+    return (term & (sign_bit(element.width) - 1)) > infinity_bits(element);
+}
+
 template <class Terms, class Index, class Job>
 ON_DEVICE Totals<Terms, Index> empty_totals(const Folding<Index, Job> *fold) {
     const uint64_t identity =
@@ -125,6 +132,7 @@ ON_DEVICE void fold_places(const Folding<Index, Job> *fold, Index begin, Index e
     /* Loads that a thread starts before it uses the first. */
     constexpr int IN_FLIGHT = Terms::IS_TYPED ? 8 : BATCH;
     const Index kept_before = totals->kept;
+    Index nans = 0;
     for (Index next = begin; next < end; next += IN_FLIGHT) {
         Index tuples[IN_FLIGHT];
         load_tuples<IN_FLIGHT>(&fold->plan, next, 1, end, tuples);
@@ -133,14 +141,18 @@ ON_DEVICE void fold_places(const Folding<Index, Job> *fold, Index begin, Index e
 #pragma unroll
         for (int i = 0; i < IN_FLIGHT; i++) {
             const Index place = next + i;
-            const bool is_live = ((Index)i < end - next) & updates[i].is_kept;
+            bool is_live = ((Index)i < end - next) & updates[i].is_kept;
+            if (!Terms::IS_TYPED && fold->skips_nan && is_live) {
+                is_live = !is_nan_term(fold, term_in(fold, &updates[i], 0));
+                nans += !is_live;
+            }
 #pragma unroll
             for (int c = 0; c < Terms::COLUMNS; c++)
                 add_term(fold, totals, c, term_in(fold, &updates[i], c), place, is_live);
             totals->kept += is_live;
         }
     }
-    if (column == 0 && totals->kept - kept_before != end - begin)
+    if (column == 0 && totals->kept - kept_before + nans != end - begin)
         note_dropped_term(fold);
 }
 

@@ -3,6 +3,7 @@
 #ifndef TSF_CUDA_SEGMENT_JOB_CUH
 #define TSF_CUDA_SEGMENT_JOB_CUH
 
+#include "core/cast.h"
 #include "cuda/fold/fold.cuh"
 #include "cuda/segment/picks.cuh"
 
@@ -42,6 +43,10 @@ template <class Index> struct Segmenting {
     Output positions;
     unsigned *index_alarm;
     unsigned *offset_alarm;
+    /* These are only for terms that are not typed. */
+    Element source; /* of the rows, which are converted to the fold's element */
+    int result_width;
+    double correction;
 };
 
 template <class Index> using SegmentFold = Folding<Index, Segmenting<Index>>;
@@ -135,7 +140,7 @@ ON_DEVICE void load_updates(Terms, const SegmentFold<Index> *fold, const Index (
         updates[i].weight = load_weight<Terms>(fold, tuples[i], head);
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {
-        updates[i].pack = load_picked<Terms>(picks, fold->element, rows[i], column, is_kept[i]);
+        updates[i].pack = load_picked<Terms>(picks, fold->job.source, rows[i], column, is_kept[i]);
         updates[i].is_kept = is_kept[i];
     }
 }
@@ -143,12 +148,17 @@ ON_DEVICE void load_updates(Terms, const SegmentFold<Index> *fold, const Index (
 template <class Terms, class Index>
 ON_DEVICE uint64_t term_in(const SegmentFold<Index> *fold, const Update<Terms> *update, int c) {
     const Element element = Terms::element(fold->element);
+    const Element source = fold->job.source;
+    const bool converts =
+        !Terms::IS_TYPED && (source.kind != element.kind || source.width != element.width);
+    const uint64_t bits =
+        converts ? converted(source, update->pack.at[c], element) : update->pack.at[c];
     if (!multiplies<Terms>(fold))
-        return as_term<Terms>(fold, update->pack.at[c]);
+        return as_term<Terms>(fold, bits);
     const uint64_t weight = fold->job.has_wide_weights
                                 ? update->weight
                                 : term_of(OPERATION_MUL, element, update->weight);
-    return weighted_term(element, update->pack.at[c], weighted_element(element), weight);
+    return weighted_term(element, bits, weighted_element(element), weight);
 }
 
 template <class Index> ON_DEVICE void note_dropped_term(const SegmentFold<Index> *fold) {
@@ -179,11 +189,13 @@ ON_DEVICE void store_run(const SegmentFold<Index> *fold, Run<Index> run, Index c
     for (int c = 0; c < Terms::COLUMNS; c++) {
         const bool is_odd = (Terms::COLUMNS > 1 ? c : column) % 2;
         const uint64_t fill = is_odd ? job->fills.word[1] : job->fills.word[0];
+        if (!Terms::IS_TYPED && fold->reduce == TSF_REDUCE_COUNT)
+            pack.at[c] = totals->kept;
         pack.at[c] = totals->kept > 0 ? pack.at[c] : fill;
     }
+    const Element stored = Terms::element({fold->element.kind, job->result_width});
     if (job->result)
-        Terms::store(job->result + first * Terms::element(fold->element).width, fold->element,
-                     pack);
+        Terms::store(job->result + first * stored.width, stored, pack);
     if (picks_a_term(operation) && job->positions.data)
         store_winners(fold, first, totals);
 }

@@ -4,6 +4,7 @@
 #include "cuda/offsets.cuh"
 #include "cuda/segment/call.cuh"
 #include "cuda/segment/groups.cuh"
+#include "cuda/segment/moments.cuh"
 
 namespace tsf {
 
@@ -15,8 +16,12 @@ static bool make_typed_sources(SegmentCall *call) {
             rows_of_view(&call->typed.weights, &problem->weights, problem->heads));
 }
 
+static int result_width(const SegmentReduceProblem *problem) {
+    return problem->reduce == TSF_REDUCE_COUNT ? problem->fill_width : term_element(problem).width;
+}
+
 static Fill fills_of(const SegmentReduceProblem *problem) {
-    const int width = problem->rows.matrix.element.width;
+    const int width = result_width(problem);
     Fill fills = {};
     memcpy(&fills.word[0], &problem->fill, (size_t)width);
     memcpy(&fills.word[1], (const char *)&problem->fill + problem->fill_width - width,
@@ -26,14 +31,14 @@ static Fill fills_of(const SegmentReduceProblem *problem) {
 
 /* A float product rounds at each term, in order. */
 static bool splits_long_runs(const SegmentReduceProblem *problem) {
-    return problem->reduce != TSF_REDUCE_MUL || !is_float(problem->rows.matrix.element);
+    return problem->reduce != TSF_REDUCE_MUL || !is_float(term_element(problem));
 }
 
 /* Sets up the whole fold except `job.sources`. */
 template <class Index>
 static SegmentFold<Index> folding_of(Gpu *gpu, SegmentCall *call, const Plan<Index> &plan) {
     const SegmentReduceProblem *problem = call->problem;
-    const Element element = problem->rows.matrix.element;
+    const Element element = term_element(problem);
     const bool has_weights = problem->heads > 0;
     SegmentFold<Index> fold = {};
     fold.plan = plan;
@@ -48,13 +53,18 @@ static SegmentFold<Index> folding_of(Gpu *gpu, SegmentCall *call, const Plan<Ind
                 call->result,
                 output_of(problem->positions),
                 take_alarm(gpu, &call->check, 1),
-                nullptr};
+                nullptr,
+                problem->rows.matrix.element,
+                result_width(problem),
+                problem->correction};
+    fold.skips_nan = problem->skips_nan;
     fold.reduce = problem->reduce;
     fold.element = element;
     fold.reduced = has_weights ? weighted_element(element) : element;
     fold.columns = (Index)call->columns;
     fold.long_runs = splits_long_runs(problem) ? LONG_RUNS_SPLIT : LONG_RUNS_WHOLE;
-    take_partials(gpu, &fold, problem->segments, problem->positions != nullptr);
+    if (!is_spread(problem->reduce))
+ take_partials(gpu, &fold, problem->segments, problem->positions != nullptr);
     return fold;
 }
 
@@ -67,6 +77,8 @@ static void fold_segments(Gpu *gpu, SegmentCall *call, const Plan<uint32_t> &pla
             {(char *)plan.starts, sizeof *plan.starts, 0}, false, plan.tuples};
     else
         fold.job.offset_alarm = take_alarm(gpu, &call->check);
+    if (is_spread(fold.reduce))
+        return launch_moments(gpu, fold);
     with_terms(operation_for(fold.reduce), fold.element, access_of(call), [&](auto terms) {
         launch_fold<decltype(terms)>(gpu, &call->check, fold, call->problem->segments);
     });
@@ -77,6 +89,8 @@ static void fold_segments(Gpu *gpu, SegmentCall *call, const Plan<int64_t> &plan
     SegmentFold<int64_t> fold = folding_of(gpu, call, plan);
     fold.job.sources = {generic_picks(&problem->rows),
                         problem->heads > 0 ? problem->weights : View{}, problem->heads};
+    if (is_spread(fold.reduce))
+        return launch_moments(gpu, fold);
     launch_fold<AnyTerms<ANY_OPERATION>>(gpu, &call->check, fold, problem->segments);
 }
 

@@ -1,4 +1,5 @@
 /* Worked examples of groups, segments and top k. */
+#include "device.h"
 #include "harness/example.h"
 
 TEST(examples_group_by) {
@@ -38,6 +39,58 @@ TEST(examples_segment_types_and_fills) {
             {.dtype = INT32}, {"int32[1,2] 406 710"});
     EXAMPLE(OP_SEGMENT_REDUCE, {"float32[1] 3", NULL, "int8[3] 0 0 1", NULL, "bfloat16[1] 2"},
             {.reduce = TSF_REDUCE_MUL}, {"float32[2] 1 6"});
+}
+
+TEST(examples_segment_statistics) {
+    const char *const holes = "float32[4,2] 1 nan 3 nan nan nan 8 5";
+    const char *const offsets = "int8[4] 0 3 3 4";
+    EXAMPLE(OP_SEGMENT_REDUCE, {holes, NULL, offsets}, {.reduce = TSF_REDUCE_COUNT},
+            {"int64[3,2] 3 3 0 0 1 1"});
+    EXAMPLE(OP_SEGMENT_REDUCE, {"complex128[4] 1 2 3 4 5 6 7 8", NULL, offsets}, {.reduce = TSF_REDUCE_COUNT},
+            {"int64[3] 3 0 1"});
+    EXAMPLE(OP_SEGMENT_REDUCE, {holes, NULL, offsets},
+            {.reduce = TSF_REDUCE_COUNT, .skip_nan = true, .index_dtype = INT32},
+            {"int32[3,2] 2 0 0 0 1 1"});
+    EXAMPLE(OP_SEGMENT_REDUCE, {holes, NULL, offsets}, {.skip_nan = true},
+            {"float32[3,2] 4 0 0 0 8 5"});
+    EXAMPLE(OP_SEGMENT_REDUCE, {holes, NULL, offsets},
+            {.reduce = TSF_REDUCE_MEAN, .skip_nan = true}, {"float32[3,2] 2 nan nan nan 8 5"});
+    EXAMPLE(OP_SEGMENT_REDUCE, {holes, NULL, offsets},
+            {.reduce = TSF_REDUCE_VAR, .skip_nan = true, .correction = 1, .fill = SIGNED(9)},
+            {"float32[3,2] 2 9 9 9 nan nan"});
+    EXAMPLE(OP_SEGMENT_REDUCE, {"float64[4] nan -inf nan nan", NULL, offsets},
+            {.reduce = TSF_REDUCE_MAX, .skip_nan = true},
+            {"float64[3] -inf nan nan", "int64[3] 1 -1 -1"});
+    EXAMPLE(OP_SEGMENT_REDUCE, {"uint8[8] 2 4 4 4 5 5 7 9", NULL, "int8[2] 0 8"},
+            {.reduce = TSF_REDUCE_STD}, {"float64[1] 2"});
+    EXAMPLE(OP_SEGMENT_REDUCE, {"float64[4] 1e200 -1e200 1 inf", NULL, "int8[3] 0 2 4"},
+            {.reduce = TSF_REDUCE_VAR}, {"float64[2] inf nan"});
+}
+
+/* The squares of the terms themselves would lose every digit of the variance. */
+TEST(examples_segment_variance_of_a_large_mean) {
+    enum { TERMS = 2048 };
+    Case call = {.op = OP_SEGMENT_REDUCE,
+                 .inputs = {new_array(FLOAT64, vector_shape(TERMS)),
+                            new_array(INT8, vector_shape(TERMS))},
+                 .settings = {.num_segments = SOME(1), .reduce = TSF_REDUCE_VAR}};
+    for (int64_t i = 0; i < TERMS; i++)
+        set_number(&call.inputs[SEGMENT_DATA], i, 1e15 + (double)i);
+    const Outcome outcome = reference_segment_reduce(&call);
+    const Number error = number_at(&outcome.outputs[0], 0) - (TERMS * TERMS - 1) / 12.0;
+    CHECK(error > -1e-9 && error < 1e-9);
+}
+
+TEST(examples_segment_durations) {
+    if (test_device()->device.device_type != TSF_DEVICE_CPU)
+        return;
+    const char *const longest = "time[4] 9223372036854775807 9223372036854775804 -3 -4";
+    EXAMPLE(OP_SEGMENT_REDUCE, {longest, NULL, "int8[3] 0 2 4"}, {.reduce = TSF_REDUCE_MEAN},
+            {"time[2] 9223372036854775805 -3"});
+    EXAMPLE(OP_SEGMENT_REDUCE, {longest, NULL, "int8[3] 0 2 4"}, .outputs = {"time[2] nan -7"});
+    EXAMPLE(OP_SEGMENT_REDUCE, {"time[2] 5 nan", NULL, "int8[2] 0 2"}, .outputs = {"time[1] nan"});
+    EXAMPLE(OP_SEGMENT_REDUCE, {"time[2] 5 nan", NULL, "int8[2] 0 2"}, {.skip_nan = true},
+            {"time[1] 5"});
 }
 
 TEST(examples_segment_products_round_as_documented) {

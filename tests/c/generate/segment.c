@@ -112,12 +112,47 @@ static void choose_grouping(Choices *choices, Case *call, int64_t terms) {
         call->settings.num_segments = tsf_some(segments);
 }
 
+/* Turns some calls into counts, variances, means of times, or ones that skip NaN. */
+static void choose_statistics(Choices *choices, Case *call) {
+    Settings *settings = &call->settings;
+    Array *data = &call->inputs[SEGMENT_DATA];
+    const bool is_time = data->type.code == TSF_TYPE_TIME;
+    if (settings->any_order)
+        return;
+    if (choose_one_in(choices, 10)) {
+        settings->reduce = TSF_REDUCE_COUNT;
+    } else if (is_time && choose_one_in(choices, 3)) {
+        settings->reduce = TSF_REDUCE_MEAN;
+    } else if (is_numeric_type(data->type) && choose_one_in(choices, 6)) {
+        settings->reduce = choose_one_in(choices, 2) ? TSF_REDUCE_VAR : TSF_REDUCE_STD;
+        settings->correction = (double)choose_between(choices, -1, 4) / 2;
+    }
+    settings->skip_nan = !is_complex_type(data->type) && choose_one_in(choices, 4);
+    if (!settings->skip_nan || !(is_time || is_float_type(data->type)))
+        return;
+    const uint64_t odds = (uint64_t)choose_magnitude(choices, 50);
+    for (int64_t i = 0; i < data->count; i++) {
+        if (scramble(bits_at(data, i)) % 64 * odds < 48)
+            set_bits(data, i, is_time ? (uint64_t)INT64_MIN : bits_from_number(data->type, NAN));
+    }
+}
+
 void choose_reduced_type(Choices *choices, Case *call) {
+    choose_statistics(choices, call);
     Settings *settings = &call->settings;
     Array *weights = &call->inputs[SEGMENT_WEIGHTS];
     const tsf_dtype own = call->inputs[SEGMENT_DATA].type;
     tsf_dtype type = own;
-    if (is_numeric_type(own) && !settings->any_order && choose_one_in(choices, 2)) {
+    if (settings->reduce == TSF_REDUCE_COUNT) {
+        settings->fill = choose_fill(choices, INT32);
+        if (settings->fill.kind != TSF_SCALAR_SIGNED)
+            settings->fill = (tsf_scalar){0};
+        return;
+    }
+    if (settings->reduce > TSF_REDUCE_COUNT) {
+        if (!is_float_type(own) || choose_one_in(choices, 3))
+            type = choose_float_type(choices);
+    } else if (is_numeric_type(own) && !settings->any_order && choose_one_in(choices, 2)) {
         const bool keeps_whole = !is_float_type(own) && !choose_one_in(choices, 3);
         if (is_extreme(settings->reduce))
             type = own.bits < 64 ? FLOAT64 : own;
@@ -132,7 +167,7 @@ void choose_reduced_type(Choices *choices, Case *call) {
         *weights = choose_array(choices, is_float_type(type) ? UINT8 : BOOL, weights->shape);
     const bool is_usual = is_float_type(own) || !is_numeric_type(own)
                               ? types_equal(type, own)
-                              : settings->reduce == TSF_REDUCE_MEAN && types_equal(type, FLOAT64);
+                              : settings->reduce >= TSF_REDUCE_MEAN && types_equal(type, FLOAT64);
     settings->dtype = is_usual && choose_one_in(choices, 2) ? (tsf_dtype){0} : type;
     settings->fill = choose_fill(choices, type);
 }

@@ -60,6 +60,8 @@ tsf_dtype choose_reducible_type(Choices *choices) {
 tsf_reduce choose_reduce(Choices *choices, tsf_dtype type) {
     if (is_complex_type(type))
         return choose_one_in(choices, 2) ? TSF_REDUCE_ADD : TSF_REDUCE_MEAN;
+    if (type.code == TSF_TYPE_TIME && choose_one_in(choices, 3))
+        return TSF_REDUCE_ADD;
     return (tsf_reduce)choose_between(choices,
                                       type.code == TSF_TYPE_TIME ? TSF_REDUCE_MIN : TSF_REDUCE_ADD,
                                       is_float_type(type) ? TSF_REDUCE_MEAN : TSF_REDUCE_MAX);

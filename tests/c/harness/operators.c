@@ -118,6 +118,8 @@ static void set_segment_options(Options *options, Operator op, const Settings *s
                                                                .fill = s->fill,
                                                                .any_order = s->any_order,
                                                                .dtype = s->dtype,
+                                                               .skip_nan = s->skip_nan,
+                                                               .correction = s->correction,
                                                                .index_dtype = s->index_dtype};
     else if (op >= OP_SEGMENT_SOFTMAX)
         options->softmax = (tsf_segment_softmax_options){.ids = inputs[SEGMENT_IDS],

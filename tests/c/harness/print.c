@@ -46,6 +46,8 @@ void print_case(const Case *call) {
     print_nonzero("out_of_range", settings->out_of_range);
     print_nonzero("wrap_negative", settings->wrap_negative);
     print_nonzero("distinct_nan", settings->distinct_nan);
+    print_nonzero("skip_nan", settings->skip_nan);
+    print_nonzero("correction_in_halves", (int64_t)(2 * settings->correction));
     print_nonzero("any_order", settings->any_order);
     print_nonzero("rows", settings->rows);
     print_nonzero("invert", settings->invert);

@@ -160,8 +160,8 @@ TEST(interface_refused_scatters_and_gathers) {
             {.reduce = TSF_REDUCE_MUL});
     REFUSED(TYPE, "complex64", SCATTER, {"complex64[4]", "int8[2]", "float32[2]"},
             {.reduce = TSF_REDUCE_MAX});
-    REFUSED(TYPE, "sum|time", SCATTER, {"time[4]", "int8[2]", "time[2]"},
-            {.reduce = TSF_REDUCE_ADD});
+    REFUSED(TYPE, "mean|time", SCATTER, {"time[4]", "int8[2]", "time[2]"},
+            {.reduce = TSF_REDUCE_MEAN});
     REFUSED(TYPE, "min|text", SCATTER, {"S1[4]", "int8[2]", "S1[2]"}, {.reduce = TSF_REDUCE_MIN});
     REFUSED(TYPE, "updates|int32|float32", SCATTER, {"float32[4]", "int8[2]", "int32[2]"});
     REFUSED(TYPE, "updates|int8|uint64", SCATTER, {"uint64[4]", "int8[2]", "int8[2]"});
@@ -207,6 +207,15 @@ TEST(interface_refused_groups_and_segments) {
             {"complex64[3]", NULL, "int8[2]", NULL, "complex64[3]"});
     REFUSED(VALUE, "weights|(3, 2)", SEGMENT_REDUCE, {data, NULL, "int8[2]", NULL, "float32[3,2]"});
     REFUSED(VALUE, "weights|()", SEGMENT_REDUCE, {data, NULL, "int8[2]", NULL, "float32[]"});
+    REFUSED(TYPE, "variance|complex64", SEGMENT_REDUCE, {"complex64[3]", NULL, "int8[2]"},
+            {.reduce = TSF_REDUCE_VAR});
+    REFUSED(TYPE, "variance|int64", SEGMENT_REDUCE, {"int8[3]", NULL, "int8[2]"},
+            {.dtype = INT64, .reduce = TSF_REDUCE_STD});
+    REFUSED(TYPE, "skip_nan|complex64", SEGMENT_REDUCE, {"complex64[3]", NULL, "int8[2]"},
+            {.skip_nan = true});
+    REFUSED(VALUE, "correction|variance", SEGMENT_REDUCE, {data, NULL, "int8[2]"},
+            {.correction = 1});
+    REFUSED(VALUE, "2147483649|times", SEGMENT_REDUCE, {"time[2147483649]", NULL, "int8[2]"});
     REFUSED(VALUE, "min|positions", SEGMENT_REDUCE, {data, NULL, "int8[2]"});
 
     REFUSED(TYPE, "a|int8", GATHER_DOT, {"int8[3]", NULL, "int8[3]"});

@@ -14,7 +14,7 @@ static uint64_t combine_bits(tsf_dtype type, tsf_reduce reduce, uint64_t earlier
     if (type.code == TSF_TYPE_BOOL)
         return reduce == TSF_REDUCE_ADD || reduce == TSF_REDUCE_MAX ? a + b > 0 : a * b > 0;
     if (reduce == TSF_REDUCE_ADD)
-        return earlier + later;
+        return isnan(a) ? earlier : isnan(b) ? later : earlier + later;
     if (reduce == TSF_REDUCE_MUL)
         return earlier * later;
     if (isnan(a))
@@ -66,6 +66,60 @@ uint64_t finished_bits(const Partial *partial, tsf_dtype type, tsf_reduce reduce
     return types_equal(type, result_type)
                ? partial->bits
                : bits_from_number(result_type, number_from_bits(type, partial->bits));
+}
+
+void add_duration(Durations *durations, uint64_t bits) {
+    durations->has_nat |= (int64_t)bits == INT64_MIN;
+    durations->sum += (int64_t)bits;
+}
+
+uint64_t finished_durations(const Durations *durations, tsf_reduce reduce, int64_t terms) {
+    __extension__ const __int128 value = durations->sum / (reduce == TSF_REDUCE_MEAN ? terms : 1);
+    const bool fits = value > INT64_MIN && value <= INT64_MAX;
+    return (uint64_t)(fits && !durations->has_nat ? (int64_t)value : INT64_MIN);
+}
+
+static void merge_block(Scattering *all) {
+    const double count = all->in_block;
+    const double sum = all->block_sum;
+    double squares = all->block_squares;
+    if (all->in_block == 0)
+        return;
+    squares = isinf(squares) ? squares - 0 * sum : squares - sum * (sum / count);
+    squares = squares < 0 ? 0 : squares;
+    if (all->count == 0) {
+        all->first = all->block_first;
+        all->mean = sum / count;
+        all->squares = squares;
+    } else {
+        const double gap = all->block_first - all->first + sum / count - all->mean;
+        const double step = gap * (count / (all->count + count));
+        all->squares += squares + gap * step * all->count;
+        all->mean += step;
+    }
+    all->count += count;
+    all->in_block = 0;
+}
+
+void take_scattered_place(Scattering *scattering) {
+    if (scattering->places++ % BLOCK_PLACES == 0)
+        merge_block(scattering);
+}
+
+void add_scattered(Scattering *scattering, double term) {
+    if (scattering->in_block++ == 0) {
+        scattering->block_first = term;
+        scattering->block_sum = scattering->block_squares = 0;
+    }
+    const double distance = term - scattering->block_first;
+    scattering->block_sum += distance;
+    scattering->block_squares += distance * distance;
+}
+
+double finished_variance(Scattering *scattering, double correction) {
+    merge_block(scattering);
+    return scattering->count > correction ? scattering->squares / (scattering->count - correction)
+                                          : NAN;
 }
 
 uint64_t reduce_two(tsf_dtype type, tsf_reduce reduce, uint64_t earlier, uint64_t later) {

@@ -25,6 +25,33 @@ void take_place(Partial *partial);
 uint64_t finished_bits(const Partial *partial, tsf_dtype type, tsf_reduce reduce,
                        tsf_dtype result_type);
 
+/* Times, added exactly. All zeros at first. */
+typedef struct Durations {
+    __extension__ __int128 sum;
+    bool has_nat;
+} Durations;
+
+void add_duration(Durations *durations, uint64_t bits);
+uint64_t finished_durations(const Durations *durations, tsf_reduce reduce, int64_t terms);
+
+/* A variance under way, as tensift.h describes it. All zeros at first. */
+typedef struct Scattering {
+    int64_t places;
+    int in_block; /* this and the next three are of the last block */
+    double block_first;
+    double block_sum;
+    double block_squares;
+    double count; /* from here on, of the blocks before the last */
+    double first;
+    double mean; /* less the first term */
+    double squares;
+} Scattering;
+
+/* Comes before each term, even one that is skipped. */
+void take_scattered_place(Scattering *scattering);
+void add_scattered(Scattering *scattering, double term);
+double finished_variance(Scattering *scattering, double correction);
+
 /* One sum or product, rounded to `type`. */
 uint64_t reduce_two(tsf_dtype type, tsf_reduce reduce, uint64_t earlier, uint64_t later);
 

@@ -51,6 +51,7 @@ typedef struct Settings {
     tsf_scalar fill; /* or `pad` */
     tsf_scalar value;
     double eps;
+    double correction;
     tsf_dtype index_dtype;
     tsf_dtype dtype;
     int batch_dims;
@@ -63,6 +64,7 @@ typedef struct Settings {
     bool wrap_negative;
     bool distinct_nan;
     bool any_order;
+    bool skip_nan;
     bool rows;
     bool invert;
     bool smallest; /* for sort, not `descending` */

@@ -1,5 +1,7 @@
 /* group_by, segment_reduce and gather_dot. Each works as if it skipped, and notes its first fault.
  */
+#include <math.h>
+
 #include "reference/reduction.h"
 #include "reference/segments.h"
 
@@ -103,6 +105,10 @@ static bool is_sum(tsf_reduce reduce) {
     return reduce == TSF_REDUCE_ADD || reduce == TSF_REDUCE_MEAN;
 }
 
+static bool is_variance(tsf_reduce reduce) {
+    return reduce == TSF_REDUCE_VAR || reduce == TSF_REDUCE_STD;
+}
+
 static Shape with_rows(Shape shape, int64_t rows) {
     shape.extent[0] = rows;
     return shape;
@@ -139,8 +145,10 @@ static Case simplified(const Case *given) {
     Array *data = &call.inputs[SEGMENT_DATA];
     Array *weights = &call.inputs[SEGMENT_WEIGHTS];
     const int rank = (int)greater(call.inputs[SEGMENT_IDS].shape.rank, 1);
-    tsf_dtype type = call.settings.dtype.bits ? call.settings.dtype : data->type;
-    if (call.settings.reduce == TSF_REDUCE_MEAN && is_numeric_type(type) && !is_float_type(type))
+    const tsf_reduce reduce = call.settings.reduce;
+    tsf_dtype type =
+        call.settings.dtype.bits && reduce != TSF_REDUCE_COUNT ? call.settings.dtype : data->type;
+    if ((reduce == TSF_REDUCE_MEAN || is_variance(reduce)) && is_numeric_type(type) && !is_float_type(type))
         type = FLOAT64;
     *data = with_leading_joined(cast_array(data, type), rank);
     if (weights->bytes && !types_equal(weights->type, type))
@@ -151,7 +159,46 @@ static Case simplified(const Case *given) {
         weights->shape.rank--;
     if (call.settings.reduce == TSF_REDUCE_MUL && call.settings.fill.kind == TSF_SCALAR_UNSET)
         call.settings.fill = (tsf_scalar){.kind = TSF_SCALAR_SIGNED, .as.signed_value = 1};
+    const bool fills_nan = is_variance(reduce) || (call.settings.skip_nan && is_float_type(type) &&
+                                                   (reduce == TSF_REDUCE_MEAN || is_extreme(reduce)));
+    if (fills_nan && call.settings.fill.kind == TSF_SCALAR_UNSET)
+        call.settings.fill = (tsf_scalar){.kind = TSF_SCALAR_REAL, .as.real_value = NAN};
     return call;
+}
+
+/* One element of a result, under way. */
+typedef struct Cell {
+    int64_t terms;
+    Partial partial;
+    Durations durations;
+    Scattering scattering;
+} Cell;
+
+/* Returns whether a min or a max now stands at this term. */
+static bool add_to_cell(Cell *cell, tsf_dtype type, tsf_reduce reduce, uint64_t bits) {
+    cell->terms++;
+    if (is_variance(reduce))
+        add_scattered(&cell->scattering, (double)number_from_bits(type, bits));
+    else if (is_sum(reduce) && type.code == TSF_TYPE_TIME)
+        add_duration(&cell->durations, bits);
+    else if (reduce != TSF_REDUCE_COUNT)
+        return add_term(&cell->partial, type, reduce, bits);
+    return false;
+}
+
+static uint64_t cell_bits(Cell *cell, tsf_dtype type, tsf_reduce reduce, double correction,
+                          tsf_dtype result_type) {
+    if (reduce == TSF_REDUCE_COUNT)
+        return (uint64_t)cell->terms;
+    if (is_sum(reduce) && type.code == TSF_TYPE_TIME)
+        return finished_durations(&cell->durations, reduce, cell->terms);
+    if (!is_variance(reduce))
+        return finished_bits(&cell->partial, type, reduce, result_type);
+    const double variance = finished_variance(&cell->scattering, correction);
+    const double value = reduce == TSF_REDUCE_STD ? sqrt(variance) : variance;
+    if (isnan(value))
+        return bits_from_number(result_type, NAN);
+    return bits_from_number(result_type, result_type.bits == 64 ? value : (float)value);
 }
 
 /* Complex numbers are reduced part by part, as twice the columns. */
@@ -161,11 +208,12 @@ Outcome reference_segment_reduce(const Case *original) {
     const Settings *settings = &call->settings;
     const Array *given = &call->inputs[SEGMENT_DATA];
     const Array *weights = &call->inputs[SEGMENT_WEIGHTS];
-    const Array data = parts_of(given);
+    const bool counts = settings->reduce == TSF_REDUCE_COUNT;
+    const Array data = counts ? *given : parts_of(given);
     const Shape *shape = &given->shape;
     const int64_t terms = rows_picked(given, &call->inputs[SEGMENT_INDICES]);
     const int64_t segments = segment_count(call);
-    const int64_t parts = part_count(given->type);
+    const int64_t parts = counts ? 1 : part_count(given->type);
     const int64_t columns = shape_count(shape, 1, shape->rank) * parts;
     const int64_t head_columns =
         shape_count(shape, (int)greater(weights->shape.rank, 1), shape->rank);
@@ -175,10 +223,11 @@ Outcome reference_segment_reduce(const Case *original) {
 
     Outcome outcome = {0};
     const int64_t *segment_of = segments_of(&outcome, call, terms);
-    const Array result = filled_array(given->type, with_rows(*shape, segments), settings->fill);
+    const tsf_dtype index_type = index_array(settings, vector_shape(0), 0).type;
+    const Array result = filled_array(counts ? index_type : given->type, with_rows(*shape, segments), settings->fill);
     Array cells = parts_of(&result);
     Array positions = index_array(settings, result.shape, -1);
-    Partial *partials = test_memory(cells.count, sizeof(Partial));
+    Cell *states = test_memory(cells.count, sizeof(Cell));
     for (int64_t term = 0; term < terms; term++) {
         if (segment_of[term] == DROPPED)
             continue;
@@ -187,24 +236,29 @@ Outcome reference_segment_reduce(const Case *original) {
             const int64_t source = row * columns + column;
             const int64_t cell = segment_of[term] * columns + column;
             if (is_sum(reduce))
-                take_place(&partials[cell]);
+                take_place(&states[cell].partial);
+            if (is_variance(reduce))
+ take_scattered_place(&states[cell].scattering);
             if (row == DROPPED)
                 continue;
-            const uint64_t bits =
+            const uint64_t bits = counts && !settings->skip_nan ? 0 :
                 weights->bytes
                     ? product_bits(&data, source, weights, (term * columns + column) / head_columns)
                     : bits_at(&data, source);
-            if (add_term(&partials[cell], term_type, reduce, bits))
+            if (settings->skip_nan && isnan(number_from_bits(term_type, bits)))
+                continue;
+            if (add_to_cell(&states[cell], term_type, reduce, bits))
                 set_number(&positions, cell / parts, term);
         }
     }
 
     bool *computed = test_memory(result.count, sizeof(bool));
     for (int64_t cell = 0; cell < cells.count; cell++) {
-        if (partials[cell].terms == 0)
+        computed[cell / parts] = original->settings.fill.kind == TSF_SCALAR_UNSET;
+        if (states[cell].terms == 0)
             continue;
-        set_bits(&cells, cell, finished_bits(&partials[cell], term_type, reduce, data.type));
-        computed[cell / parts] = weights->bytes || is_float_arithmetic(term_type, reduce) ||
+        set_bits(&cells, cell, cell_bits(&states[cell], term_type, reduce, settings->correction, data.type));
+        computed[cell / parts] = weights->bytes || is_variance(reduce) || is_float_arithmetic(term_type, reduce) ||
                                  !types_equal(given->type, original->inputs[SEGMENT_DATA].type);
     }
     outcome.outputs[0] = result;
