@@ -284,6 +284,13 @@ static void run_convert(const Kernels *kernels, Trial *trial) {
                          trial->out + 1);
 }
 
+static void run_flag_numbers(const Kernels *kernels, Trial *trial) {
+    const Combiner combiner = {(Operation)(OPERATION_ADD + trial->knobs[0] % 4), trial->element};
+    const int length = (int)row_length(trial);
+    if (trial->element.width > 2)
+        kernels->flag_numbers(combiner, trial->x, trial->count / length / 2, length, trial->out + 1);
+}
+
 static void run_take_means(const Kernels *kernels, Trial *trial) {
     const Combiner sum = sum_of(trial->element);
     const int length = (int)row_length(trial);
@@ -342,6 +349,7 @@ static const KernelCase CASES[] = {
     {"read_indices", NUMBERS, false, run_read_indices},
     {"take_means", FLOATS, false, run_take_means},
     {"convert", NUMBERS, false, run_convert},
+    {"flag_numbers", FLOATS, false, run_flag_numbers},
     {"widen_halves", HALVES, false, run_widen_halves},
     {"round_halves", HALVES, false, run_round_halves},
     {"dot_rows", FLOATS, false, run_dot_rows},

@@ -27,6 +27,10 @@ typedef struct Form {
     X(MAX, FLOAT, 4, 0) X(MAX, FLOAT, 8, 0) X(MAX, FLOAT, 4, 1) X(MAX, FLOAT, 8, 1)                \
     X(MIN, FLOAT, 4, 0) X(MIN, FLOAT, 8, 0) X(MIN, FLOAT, 4, 1) X(MIN, FLOAT, 8, 1)
 
+#define FLAGGED_TYPES(X)                                                                           \
+    X(ADD, FLOAT, 4, 0) X(MAX, FLOAT, 4, 0) X(MIN, FLOAT, 4, 0)                                    \
+    X(ADD, FLOAT, 8, 0) X(MAX, FLOAT, 8, 0) X(MIN, FLOAT, 8, 0)
+
 #define WIDTHS(X, op, kind) X(op, kind, 1, 0) X(op, kind, 2, 0) X(op, kind, 4, 0) X(op, kind, 8, 0)
 #define EXTREMES(X, op)                                                                            \
     WIDTHS(X, op, SIGNED) WIDTHS(X, op, UNSIGNED) X(op, BOOL, 1, 0)                                \
@@ -101,6 +105,9 @@ typedef struct Form {
             .has_places = true)                                                                    \
     MOMENTS(X, T, rows, true, BY_ID)
 
+#define FLAGGED_SHAPES(X, T)                                                                       \
+    X(T, singles, ((void)form, true), BY_ID, .bare_length = 1, .has_places = true, .skips_nan = true)
+
 #define STRIP(loop) fold_strip(loop, *terms, *cells, *strip)
 #define BY_ID(loop) ((void)strip, fold_by_id(loop, *terms, *cells))
 #define RUNS(loop) ((void)strip, fold_runs(loop, *terms, *cells))
@@ -130,12 +137,15 @@ typedef struct Form {
 #define DEFINE_FLOAT_TYPE(op, kind, width, winners)                                                \
     DEFINE_TYPE(FLOAT_SHAPES, scalars, op, kind, width, winners, 1)                                \
     DEFINE_TYPE(FLOAT_SHAPES, vectors, op, kind, width, winners, FLOAT_LANES / ((width) / 8 + 1))
+#define DEFINE_FLAGGED_TYPE(...) DEFINE_TYPE(FLAGGED_SHAPES, flagged, __VA_ARGS__, 0)
 #define DEFINE_PLAIN_TYPE(...) DEFINE_TYPE(PLAIN_SHAPES, plain, __VA_ARGS__, 0)
 
 // clang-format on
 
 FLOAT_TYPES(DEFINE_FLOAT_TYPE)
 PLAIN_TYPES(DEFINE_PLAIN_TYPE)
+FLAGGED_TYPES(DEFINE_FLAGGED_TYPE)
+DEFINE_TYPE(FLOAT_SHAPES, vectors, ADD, UNSIGNED, 8, 0, FLOAT_LANES / 2)
 DEFINE_TYPE(MOMENT_SHAPES, moments, ADD, FLOAT, 8, 0, 0)
 
 #endif

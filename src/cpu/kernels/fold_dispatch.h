@@ -51,14 +51,28 @@ typedef LoopCopy (*Choice)(Form form);
 /* Null if the terms are better done in plain C. */
 static inline Choice float_choice(Combiner combiner, const Terms *terms, const Cells *cells) {
     const Element element = combiner.element;
-    if (cells->are_moments)
+    if (cells->are_moments || cells->skips_nan)
         return NULL;
+    if (combiner.operation == OPERATION_ADD && is_integer(element) && element.width == 8)
+        return head_bytes(combiner, terms) >= TIER_BYTES ? vectors_ADD_UNSIGNED_8_0 : NULL;
     if (cells->winners ? cells->winner_width != element.width
                        : compares(combiner.operation) && cells->is_settled &&
                              form_of(terms, cells, element.width).bare == 1)
         return NULL;
     switch (KEY(combiner.operation, element.kind, element.width, cells->winners != NULL)) {
         FLOAT_TYPES(FLOAT_CASE)
+    default:
+        return NULL;
+    }
+}
+
+#define FLAGGED_CASE(op, kind, width, winners)                                                     \
+    case KEY(OPERATION_##op, KIND_##kind, width, winners):                                         \
+        return flagged_##op##_##kind##_##width##_##winners;
+
+static inline Choice flagged_choice(Combiner combiner) {
+    switch (KEY(combiner.operation, combiner.element.kind, combiner.element.width, false)) {
+        FLAGGED_TYPES(FLAGGED_CASE)
     default:
         return NULL;
     }
@@ -165,8 +179,9 @@ static inline Folded portable_fold(Combiner combiner, const Terms *terms, const 
     if (choose)
         return fold_floats(choose, combiner, *terms, cells);
     const Terms picked = with_picks(*terms);
-    choose = cells->are_moments
-                 ? moments_ADD_FLOAT_8_0
+    choose = cells->are_moments ? moments_ADD_FLOAT_8_0
+             : cells->skips_nan && !IS_WIDE_TIER
+                 ? flagged_choice(combiner)
                  : plain_choice(combiner.operation, combiner.element, cells->winners);
     if (choose)
         return choose(form_of(terms, cells, combiner.element.width))(&picked, cells, NULL);

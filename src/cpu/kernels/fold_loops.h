@@ -135,7 +135,8 @@ static inline bool begin_with_runs(const int64_t *ids, int64_t count) {
 /* Short rows of floats whose ids come in runs. A cell stays in registers while its id lasts, so no
  * term waits for the store of the term before. */
 TSF_INLINE Folded fold_repeated_ids(Loop loop, Terms terms, Cells cells) {
-    const bool counts_places = loop.operation == OPERATION_ADD && has_places(loop, &cells);
+    const bool counts_places =
+        is_float_sum(loop.operation, loop.element) && has_places(loop, &cells);
     Folded folded = {0};
     Strip strip;
     strip.column[loop.vectors - 1] = terms.length - loop.lanes;
@@ -175,7 +176,8 @@ TSF_INLINE Folded fold_repeated_ids(Loop loop, Terms terms, Cells cells) {
 
 /* Terms in any order. Bare rows are so quick that they are prefetched a group at a time. */
 TSF_INLINE Folded fold_by_id(Loop loop, Terms terms, Cells cells) {
-    enum { GROUP = CACHE_LINE_BYTES / sizeof *cells.ids, BARE_AHEAD = 64, MOST_HELD = 3 };
+    enum { GROUP = CACHE_LINE_BYTES / sizeof *cells.ids, MOST_HELD = 3 };
+    const int64_t bare_ahead = loop.observes ? 256 : loop.skips_nan ? 128 : 64;
     if (loop.vectors > 0 && loop.vectors <= MOST_HELD && begin_with_runs(cells.ids, terms.count))
         return fold_repeated_ids(loop, terms, cells);
     const int64_t row_bytes = row_length(loop, &terms) * loop.element.width;
@@ -186,8 +188,8 @@ TSF_INLINE Folded fold_by_id(Loop loop, Terms terms, Cells cells) {
             prefetch_past(cells.ids + j, STREAM_AHEAD * sizeof *cells.ids);
             prefetch_lines(picked_row(loop, &terms, j + STREAM_AHEAD), GROUP * row_bytes);
         }
-        for (int64_t i = 0; j + GROUP + BARE_AHEAD <= cells.reach && i < GROUP; i++)
-            prefetch_cell(loop, &terms, &cells, j + i + BARE_AHEAD);
+        for (int64_t i = 0; j + GROUP + bare_ahead <= cells.reach && i < GROUP; i++)
+            prefetch_cell(loop, &terms, &cells, j + i + bare_ahead);
 #pragma GCC unroll 8
         for (int64_t i = 0; i < GROUP; i++) {
             if (!take_term(loop, &terms, &cells, j + i, &folded))

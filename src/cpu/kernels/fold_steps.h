@@ -22,7 +22,8 @@ typedef struct Loop {
 } Loop;
 
 TSF_INLINE int cell_width(Loop loop) {
-    return loop.observes ? (int)sizeof(Moments) : term_width(loop.operation, loop.element);
+    const int width = term_width(loop.operation, loop.element);
+    return loop.observes ? (int)sizeof(Moments) : loop.skips_nan ? 2 * width : width;
 }
 
 TSF_INLINE int64_t term_number(const Terms *terms, int64_t j) {
@@ -84,7 +85,7 @@ TSF_INLINE void store_cell(Loop loop, Cell cell, int64_t column, Lanes lanes) {
  */
 TSF_INLINE Floats weight_of(Loop loop, const Terms *terms, int64_t j, int64_t head) {
     const int width = cell_width(loop);
-    if (loop.operation != OPERATION_ADD || loop.is_unweighted)
+    if (!is_float_sum(loop.operation, loop.element) || loop.is_unweighted)
         return (Floats){0};
     return repeated(
         width, load_bits(terms->weights.values + j * terms->weights.step + head * width, width));
@@ -95,8 +96,9 @@ TSF_INLINE Lanes combine_lanes(Loop loop, Lanes cell, const char *row, int64_t c
     const int width = cell_width(loop);
     const Floats term = load_lanes(loop, loop.element, row, column);
     if (loop.operation == OPERATION_ADD) {
-        cell.terms = loop.is_unweighted ? plus(width, cell.terms, term)
-                                        : plus_product(loop.element, cell.terms, term, weight);
+        cell.terms = loop.is_unweighted || !is_float(loop.element)
+                         ? plus(loop.element, cell.terms, term)
+                         : plus_product(loop.element, cell.terms, term, weight);
         return cell;
     }
     const Ints wins = prevailing(loop.operation == OPERATION_MIN, width, cell.terms, term);
@@ -171,6 +173,28 @@ TSF_INLINE void combine_elements(Loop loop, char *restrict cells, const char *re
     }
 }
 
+/* A single float into a cell that holds a term and a flag, as Cells describes. */
+TSF_INLINE void combine_flagged(Loop loop, char *cell, const char *value) {
+    const int width = loop.element.width;
+    const float flag = loop.operation == OPERATION_ADD;
+    const Floats single = load_term(loop.element, value);
+    const Doubles wide = {((Doubles)single)[0], ((Doubles)single)[0]};
+    const Floats narrow = {single[0], single[0]};
+    const Floats term =
+        blended(width == 8 ? (Ints)(wide == wide) : narrow == narrow,
+                width == 8 ? (Floats)(Doubles){wide[0], flag} : (Floats){single[0], flag},
+                repeated(width, identity_bits(loop.operation, loop.element)));
+    Floats held = width == 8 ? load_floats(cell) : load_term((Element){KIND_FLOAT, 8}, cell);
+    held =
+        loop.operation == OPERATION_ADD
+            ? plus(loop.element, held, term)
+            : blended(prevailing(loop.operation == OPERATION_MIN, width, held, term), term, held);
+    if (width == 8)
+        store_floats(cell, held);
+    else
+        store_term(8, cell, held);
+}
+
 /* Term j, whose elements are at `row`, into a cell. */
 TSF_INLINE void combine_row(Loop loop, const Terms *terms, int64_t j, const char *row, Cell cell) {
     const int64_t length = loop.bare_length ? loop.bare_length : terms->length;
@@ -178,6 +202,8 @@ TSF_INLINE void combine_row(Loop loop, const Terms *terms, int64_t j, const char
         observe_single(loop.skips_nan, cell.terms, row);
     else if (loop.observes)
         observe_row(loop.skips_nan, (double *)cell.terms, row, length);
+    else if (loop.skips_nan)
+        combine_flagged(loop, cell.terms, row);
     else if (loop.lanes)
         combine_vectors(loop, terms, j, row, cell);
     else if (loop.operation == OPERATION_OVERWRITE)

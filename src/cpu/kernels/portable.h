@@ -32,6 +32,7 @@ static void use_portable_kernels(Kernels *kernels, const char *name) {
         .read_indices = portable_read_indices,
         .take_means = portable_take_means,
         .convert = portable_convert,
+        .flag_numbers = portable_flag_numbers,
         .widen_halves = portable_widen_halves,
         .round_halves = portable_round_halves,
         .dot_rows = portable_dot_rows,

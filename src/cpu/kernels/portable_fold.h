@@ -4,6 +4,7 @@
 
 #include "core/cast.h"
 #include "cpu/kernels/float_vectors.h"
+#include "cpu/prefetch.h"
 
 /* An index outside either bound sets the sign bit. That takes no comparison, so it vectorises on
  * any processor. */
@@ -60,9 +61,14 @@ TSF_INLINE uint64_t converted_plainly(Element from, uint64_t bits, Element to) {
 
 TSF_INLINE void convert_each(Element from, Element to, const char *restrict x, int count,
                              char *restrict out) {
-    for (int64_t i = 0; i < count; i++)
-        store_bits(out + i * to.width, to.width,
-                   converted_plainly(from, load_bits(x + i * from.width, from.width), to));
+    enum { STRIP = CACHE_LINE_BYTES };
+    for (int64_t first = 0; first < count; first += STRIP) {
+        prefetch_lines(x + first * from.width + 2 * STREAM_AHEAD_BYTES,
+                       (int64_t)STRIP * from.width);
+        for (int64_t i = first, end = min_i64(first + STRIP, count); i < end; i++)
+            store_bits(out + i * to.width, to.width,
+                       converted_plainly(from, load_bits(x + i * from.width, from.width), to));
+    }
 }
 
 TSF_INLINE void convert_from(int width, Kind kind, Element to, const char *x, int count,
@@ -97,6 +103,39 @@ static inline void portable_convert(Element from, Element to, const char *x, int
     } else {
         convert_from(2, KIND_BFLOAT, to, x, count, out);
     }
+}
+
+TSF_INLINE void flag_rows(int width, Kind kind, Operation operation, const char *restrict rows,
+                          int64_t count, int64_t length, char *restrict out) {
+    const Element element = {kind, width};
+    const uint64_t identity = identity_bits(operation, element);
+    const uint64_t flag = operation == OPERATION_ADD ? identity_bits(OPERATION_MUL, element) : 0;
+    for (int64_t i = 0; i < count; i++) {
+        if (length > 1)
+            prefetch_lines(rows + i * length * width + 2 * STREAM_AHEAD_BYTES, length * width);
+        for (int64_t c = 0; c < length; c++) {
+            const uint64_t term = load_bits(rows + (i * length + c) * width, width);
+            const bool is_number = kind == KIND_TIME ? term != sign_bit(8)
+                                   : width == 8
+                                       ? double_from_bits(term) == double_from_bits(term)
+                                       : float_of(element, term) == float_of(element, term);
+            store_bits(out + (2 * i * length + c) * width, width, is_number ? term : identity);
+            store_bits(out + ((2 * i + 1) * length + c) * width, width,
+                       is_number ? flag : identity);
+        }
+    }
+}
+
+static inline void portable_flag_numbers(Combiner combiner, const char *rows, int count, int length,
+                                         char *out) {
+    const Operation operation = combiner.operation;
+    const int width = combiner.element.width;
+    if (combiner.element.kind == KIND_TIME)
+        flag_rows(8, KIND_TIME, operation, rows, count, length, out);
+    else if (length == 1)
+        WITH_INDEX_WIDTH(width, flag_rows, KIND_FLOAT, operation, rows, count, 1, out);
+    else
+        WITH_INDEX_WIDTH(width, flag_rows, KIND_FLOAT, operation, rows, count, length, out);
 }
 
 TSF_INLINE void widen_each(Kind kind, const char *restrict halves, int count,

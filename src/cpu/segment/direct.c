@@ -1,5 +1,6 @@
 /* Folds terms in the order in which they come, into a tally of every segment, which saves grouping
- * them. Each worker owns some ranges of the segments.
+ * them. Each worker owns some ranges of the segments; or if those are few and the fold is exact,
+ * takes some of the terms into a tally of its own.
  *
  * For a sum in blocks, a byte counts the places in each segment's last block. Only a segment that
  * fills a block gets a slot, where its full blocks are counted and their sums are totalled. For
@@ -40,16 +41,16 @@ static int first_place(const Fold *fold) {
     return fold->in_blocks && fold->read_base;
 }
 
-static int64_t tally_scratch(const Fold *fold) {
+static int64_t tally_scratch(const Fold *fold, bool is_in_result) {
     return tsf_scratch_size(fold->segments, 1 + 4 * fold->in_blocks) +
            tsf_scratch_size(slot_count(fold), (1 + fold->columns) * 8) +
            (may_skip_terms(fold) ? tsf_scratch_size(fold->segments, sizeof(int64_t)) : 0) +
-           (tallies_in_result(fold) ? 0 : tsf_scratch_size(fold->segments, row_bytes(fold))) +
+           (is_in_result ? 0 : tsf_scratch_size(fold->segments, row_bytes(fold))) +
            (fold->has_winners ? tsf_scratch_size(fold->segments, fold->columns * fold->winner_width)
                               : 0);
 }
 
-static tsf_status take_tally(Call *call, Direct *direct) {
+static tsf_status take_tally(Call *call, Direct *direct, bool is_in_result) {
     const Fold *fold = direct->fold;
     const int64_t segments = fold->segments;
     Tally *all = &direct->all;
@@ -63,7 +64,7 @@ static tsf_status take_tally(Call *call, Direct *direct) {
     }
     if (may_skip_terms(fold))
         TRY_TAKE(call, all->kept, segments, sizeof(int64_t));
-    if (tallies_in_result(fold))
+    if (is_in_result)
         all->terms = fold->result->view.data;
     else
         TRY_TAKE(call, all->terms, segments, row_bytes(fold));
@@ -171,21 +172,65 @@ static void finish_window(void *job, Step step) {
                      direct->slots ? list_long_sums(direct, &window, longs) : 0);
 }
 
+/* Whether each worker should have a tally of its own. Merging those must cost little. */
+static bool splits_terms(const Fold *fold, int workers) {
+    enum { TERMS_PER_MERGE = 32 };
+    return workers > 1 && is_exact(fold) && !fold->read_base &&
+           fold->segments * (workers - 1) <= fold->terms / TERMS_PER_MERGE &&
+           tally_scratch(fold, false) <=
+               (fold->scratch - tsf_scratch_size(workers, sizeof(Direct))) / workers;
+}
+
+typedef struct Splitting {
+    IdSource *ids;
+    Direct *parts;
+    int workers;
+} Splitting;
+
+static void tally_part(void *job, Step part) {
+    const Splitting *splitting = job;
+    IdSource *ids = splitting->ids;
+    const int64_t length = divide_up(ids->count, splitting->workers);
+    tally_share(&splitting->parts[part.index],
+                (Share){ids, part.index * length, min_i64((part.index + 1) * length, ids->count), 0,
+                        ids->limit, NULL});
+}
+
+static tsf_status tally_by_parts(Call *call, Direct *direct, IdSource *ids, int workers) {
+    Splitting splitting = {ids, NULL, workers};
+    TRY_TAKE(call, splitting.parts, workers, sizeof(Direct));
+    for (int i = 0; i < workers; i++) {
+        splitting.parts[i] = (Direct){direct->fold, direct->all, .places = direct->places};
+        if (i > 0)
+            TSF_TRY(take_tally(call, &splitting.parts[i], false));
+    }
+    tsf_for_each(call, workers, workers, 1, tally_part, &splitting);
+    for (int i = 1; i < workers; i++) {
+        tsf_tally_merge(direct->fold, &splitting.parts[i].all, &direct->all);
+        for (int64_t id = 0; id < ids->limit; id++)
+            direct->places[id] |= splitting.parts[i].places[id];
+    }
+    return TSF_OK;
+}
+
 bool tsf_prefers_direct(const Call *call, const Fold *fold, const IdSource *ids) {
     const FoldStrategy forced = call->tuning->fold;
     if (forced == FOLD_GROUPED || fold->columns > TALLY_COLUMNS || fold->segments >> MAX_ID_BITS ||
-        slot_count(fold) > INT32_MAX || tally_scratch(fold) > fold->scratch)
+        slot_count(fold) > INT32_MAX ||
+        tally_scratch(fold, tallies_in_result(fold)) > fold->scratch)
         return false;
     if (forced == FOLD_DIRECT || row_bytes(fold) < CACHE_LINE_BYTES)
         return true;
     /* A tally that is mostly left empty would be written twice, and far apart. */
-    if (row_bytes(fold) > WIDEST_ROW_BYTES || fold->segments > fold->terms ||
-        (fold->has_winners && fold->columns > WIDEST_WINNERS))
+    const bool is_near = fold->segments * row_bytes(fold) <= NEAR_BYTES;
+    if (row_bytes(fold) > WIDEST_ROW_BYTES * (is_near ? plane_count(fold->planes) : 1) ||
+        fold->segments > fold->terms || (fold->has_winners && fold->columns > WIDEST_WINNERS))
         return false;
     /* Ranges cannot split a hub. And a worker that skips others' rows, where those lie in order,
      * still has them fetched by the hardware. A scatter, which has no result here, would have to
      * sort instead. */
-    return !fold->result || tsf_fold_workers(call, fold, fold->terms) == 1 ||
+    const int workers = tsf_fold_workers(call, fold, fold->terms);
+    return !fold->result || workers == 1 || splits_terms(fold, workers) ||
            ((fold->rows->has_indices || row_bytes(fold) < 2 * CACHE_LINE_BYTES) &&
             !tsf_crowding(ids, 1).has_hub);
 }
@@ -194,7 +239,9 @@ bool tsf_prefers_direct(const Call *call, const Fold *fold, const IdSource *ids)
  * them all. */
 static bool partitions(const Call *call, const Fold *fold, int workers) {
     return workers > PARTITIONING_WORKERS + row_bytes(fold) / 4 && fold->terms > 0 &&
-           tally_scratch(fold) + tsf_partition_ids_scratch(call, fold->terms) <= fold->scratch;
+           tally_scratch(fold, tallies_in_result(fold)) +
+                   tsf_partition_ids_scratch(call, fold->terms) <=
+               fold->scratch;
 }
 
 /* Every range's worker streams all the ids, and all of any short rows that lie in order. That takes
@@ -214,8 +261,10 @@ tsf_status tsf_fold_directly(Call *call, Fold *fold, IdSource *ids,
     const int workers = tsf_fold_workers(call, fold, fold->terms + fold->segments);
     const int columns = (int)fold->columns;
     Direct direct = {fold, .all = {.segments = fold->segments, .columns = columns}};
-    TSF_TRY(take_tally(call, &direct));
-    if (partitions(call, fold, workers)) {
+    TSF_TRY(take_tally(call, &direct, tallies_in_result(fold)));
+    if (splits_terms(fold, workers)) {
+        TSF_TRY(tally_by_parts(call, &direct, ids, workers));
+    } else if (partitions(call, fold, workers)) {
         IdBuckets buckets;
         ids->rows = NULL; /* the scratch has no room for them */
         TSF_TRY(tsf_partition_ids(call, ids, (int64_t)workers * BUCKETS_PER_WORKER, &buckets));

@@ -106,6 +106,14 @@ void tsf_tally_start(const Fold *fold, const Tally *tally);
 /* Adds the sums of a block to its segment's totals, and resets the sums. */
 void tsf_add_block(const Fold *fold, char *sums, int columns, double *totals);
 
+/* Whether the terms may be cut anywhere, and the parts' tallies merged, with the same bits. */
+static inline bool is_exact(const Fold *fold) {
+    return !is_float(fold->element) || compares(fold->combiner.operation);
+}
+
+/* Merges a tally of later terms into another of the same shape, for a fold that is exact. */
+void tsf_tally_merge(const Fold *fold, const Tally *later, const Tally *merged);
+
 /* A segment whose sums are totals of blocks, and its position in a window. */
 typedef struct LongSum {
     int64_t segment;

@@ -108,21 +108,6 @@ static void fold_blocks(void *job, Step step) {
     fold_runs(grouped, &part, bounds, start < begin);
 }
 
-/* For all but float sums. */
-static void merge_block(const Fold *fold, const Tally *block, const Tally *merged) {
-    const Operation operation = fold->combiner.operation;
-    const Element element = fold->combiner.element;
-    for (int64_t c = 0; c < block->columns; c++) {
-        char *cell = merged->terms + c * element.width;
-        const uint64_t old = load_bits(cell, element.width);
-        const uint64_t term = load_bits(block->terms + c * element.width, element.width);
-        store_bits(cell, element.width, combine_terms(operation, element, old, term));
-        if (fold->has_winners && (column_get(merged->winners, c) < 0 ||
-                                  prevails(operation == OPERATION_MIN, element, old, term)))
-            column_set(merged->winners, c, column_get(block->winners, c));
-    }
-}
-
 /* Folds some columns of a segment by blocks, as many at a time as `blocks` has segments. One worker
  * needs no `call`. */
 static void fold_long(Call *call, int workers, const Grouped *grouped, Tally blocks) {
@@ -154,7 +139,7 @@ static void fold_long(Call *call, int workers, const Grouped *grouped, Tally blo
             if (fold->in_blocks)
                 tsf_add_block(fold, block.terms, block.columns, totals);
             else if (*block.kept > 0)
-                merge_block(fold, &block, &merged);
+                tsf_tally_merge(fold, &block, &merged);
         }
     }
     tsf_tally_finish(fold, &merged, &(LongSum){0, totals}, fold->in_blocks);
@@ -244,11 +229,10 @@ int64_t tsf_hub_scratch(const Call *call, int64_t terms, int64_t columns) {
 
 static void fold_hub(Call *call, int workers, Grouped *grouped) {
     const Fold *fold = grouped->fold;
-    const bool is_exact = !is_float(fold->element) || compares(fold->combiner.operation);
     const int64_t blocks =
         length_of(grouped, grouped->hub) / (fold->in_blocks ? SUM_BLOCK : EXACT_BLOCK);
     const int64_t line = CACHE_LINE_BYTES / fold->element.width;
-    if (!(fold->in_blocks || is_exact) ||
+    if (!(fold->in_blocks || is_exact(fold)) ||
         blocks < clamp_i64(divide_up(fold->columns, line), 2, workers) ||
         fold->columns >= (int64_t)workers * TALLY_COLUMNS) {
         tsf_parallel(call, workers, fold->columns,

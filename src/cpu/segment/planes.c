@@ -4,31 +4,9 @@
 
 #define NAT_BITS sign_bit(8)
 
-/* A sum's flags count its terms. For another reduction, any flag that is not the identity does. */
-TSF_INLINE void flag_rows(int width, Kind kind, Operation operation, const char *restrict rows,
-                          int64_t count, int64_t length, char *restrict out) {
-    const Element element = {kind, width};
-    const uint64_t identity = identity_bits(operation, element);
-    const uint64_t flag = operation == OPERATION_ADD ? identity_bits(OPERATION_MUL, element) : 0;
-    for (int64_t i = 0; i < count; i++) {
-        for (int64_t c = 0; c < length; c++) {
-            const uint64_t term = load_bits(rows + (i * length + c) * width, width);
-            const uint64_t magnitude = term & (sign_bit(width) - 1);
-            /* A subtraction's sign vectorises on any processor, which a comparison may not. */
-            const uint64_t excess =
-                kind == KIND_TIME ? term & (magnitude - 1) : infinity_bits(element) - magnitude;
-            const uint64_t is_nan = 0 - (excess >> (8 * width - 1) & 1);
-            store_bits(out + (2 * i * length + c) * width, width,
-                       term ^ ((term ^ identity) & is_nan));
-            store_bits(out + ((2 * i + 1) * length + c) * width, width,
-                       flag ^ ((flag ^ identity) & is_nan));
-        }
-    }
-}
-
 /* Sums of halves cannot overflow, since there are at most MOST_DURATIONS. */
-static void split_durations(const char *restrict rows, int64_t count, int64_t length,
-                            int64_t *restrict out) {
+void tsf_split_durations(const char *restrict rows, int64_t count, int64_t length,
+                         int64_t *restrict out) {
     for (int64_t i = 0; i < count; i++, out += 4 * length) {
         for (int64_t c = 0; c < length; c++) {
             const uint64_t bits = load_bits(rows + (i * length + c) * 8, 8);
@@ -39,19 +17,6 @@ static void split_durations(const char *restrict rows, int64_t count, int64_t le
             out[3 * length + c] = is_nat;
         }
     }
-}
-
-void tsf_expand_rows(const Fold *fold, const char *rows, int64_t count, int64_t length, char *out) {
-    const Operation operation = fold->combiner.operation;
-    const Element element = fold->combiner.element;
-    if (fold->planes == PLANES_LIMBS)
-        split_durations(rows, count, length, (int64_t *)out);
-    else if (element.kind == KIND_TIME)
-        flag_rows(8, KIND_TIME, operation, rows, count, length, out);
-    else if (length == 1)
-        WITH_INDEX_WIDTH(element.width, flag_rows, KIND_FLOAT, operation, rows, count, 1, out);
-    else
-        WITH_INDEX_WIDTH(element.width, flag_rows, KIND_FLOAT, operation, rows, count, length, out);
 }
 
 /* `fields` is a column's place in the first plane. */

@@ -10,8 +10,8 @@
 
 #include "cpu/segment/fold.h"
 
-/* Turns `count` rows of `length` terms, which lie end to end, into rows of flags or limbs. */
-void tsf_expand_rows(const Fold *fold, const char *rows, int64_t count, int64_t length, char *out);
+/* Turns `count` rows of `length` times, which lie end to end, into rows of limbs. */
+void tsf_split_durations(const char *rows, int64_t count, int64_t length, int64_t *out);
 
 /* tsf_add_block for Moments, whose totals are the fields of Spread. */
 void tsf_add_moments(double *moments, int columns, double *totals);

@@ -3,12 +3,13 @@
 #include "cpu/gather/slices.h"
 #include "cpu/sort/words.h"
 
-/* The bytes that move with each id. */
+/* The bytes that move with each id. One repeated element need not move. */
 static int carried_bytes(const IdSource *source) {
     const View *rows = source->rows;
     const int64_t bytes =
         rows && source->count > 0 ? rows->layout.count / source->count * rows->element.width : 0;
-    return bytes <= MAX_PAYLOAD_BYTES ? (int)bytes : 0;
+    const bool repeats = bytes > 0 && rows->layout.rank == 1 && rows->layout.stride[0] == 0;
+    return bytes <= MAX_PAYLOAD_BYTES && !repeats ? (int)bytes : 0;
 }
 
 static const char *read_rows(const IdSource *source, int64_t begin, int64_t count, void *buffer) {

@@ -74,6 +74,20 @@ void tsf_add_block(const Fold *fold, char *sums, int columns, double *totals) {
         WITH_INDEX_WIDTH(fold->combiner.element.width, add_sums, sums, columns, totals);
 }
 
+void tsf_tally_merge(const Fold *fold, const Tally *later, const Tally *merged) {
+    const Operation operation = fold->combiner.operation;
+    const Element element = fold->combiner.element;
+    for (int64_t c = 0; c < later->segments * later->columns; c++) {
+        char *cell = merged->terms + c * element.width;
+        const uint64_t old = load_bits(cell, element.width);
+        const uint64_t term = load_bits(later->terms + c * element.width, element.width);
+        store_bits(cell, element.width, combine_terms(operation, element, old, term));
+        if (fold->has_winners && (column_get(merged->winners, c) < 0 ||
+                                  prevails(operation == OPERATION_MIN, element, old, term)))
+            column_set(merged->winners, c, column_get(later->winners, c));
+    }
+}
+
 TSF_INLINE void round_totals(int width, const Fold *fold, const double *totals, int columns,
                              int64_t kept, char *out) {
     for (int64_t c = 0; c < columns; c++)

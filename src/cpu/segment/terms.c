@@ -35,12 +35,19 @@ static bool needs_weighing(const Fold *fold) {
            (fold->heads > 0 || (fold->element.width == 2 && fold->combiner.element.width != 2));
 }
 
+/* Whether every term is the same single element, as in a count. */
+static bool repeats_one(const Fold *fold) {
+    const Slices *matrix = &fold->rows->matrix;
+    return matrix->along.rank == 1 && matrix->along.stride[0] == 0 && matrix->inner.count == 1 &&
+           !fold->rows->has_indices;
+}
+
 static bool stages_rows(const Fold *fold) {
     const Slices *matrix = &fold->rows->matrix;
     const bool changes_type =
         fold->planes == PLANES_MOMENTS ? fold->element.width != 8 : fold->planes != PLANES_ONE;
     return !layout_is_contiguous(&matrix->inner) || converts(fold) || needs_weighing(fold) ||
-           changes_type || matrix->along.count == 0;
+           changes_type || repeats_one(fold) || matrix->along.count == 0;
 }
 
 static bool stages_picks(const Fold *fold) {
@@ -137,10 +144,11 @@ static void find_rows(const Fold *fold, Batch batch, int64_t *picks, Terms *term
 static void gather_rows(const Fold *fold, const Tally *tally, int64_t *picks, char *buffer,
                         Terms *terms) {
     const Slices *matrix = &fold->rows->matrix;
+    const bool repeats = repeats_one(fold) && terms->count > 0;
     const bool may_drop = fold->rows->has_indices;
     int64_t sound[ITEM_BATCH];
     bool any_bad = false;
-    for (int64_t i = 0; i < terms->count; i++) {
+    for (int64_t i = 0; !repeats && i < terms->count; i++) {
         const int64_t pick = terms->rows.picks ? terms->rows.picks[i] : i;
         const bool is_bad = may_drop && pick == matrix->along.count;
         sound[i] = is_bad ? 0 : pick;
@@ -148,9 +156,14 @@ static void gather_rows(const Fold *fold, const Tally *tally, int64_t *picks, ch
         any_bad |= is_bad;
     }
     terms->rows.picks = sound;
-    if (matrix->along.count > 0)
+    if (repeats) {
+        Fill element = ZERO_FILL;
+        memcpy(&element, matrix->data, (size_t)matrix->element.width);
+        tsf_fill(buffer, matrix->element.width, terms->count, element);
+    } else if (matrix->along.count > 0) {
         tsf_copy_rows(terms->rows, (int)terms->count, &matrix->inner, matrix->element.width,
                       tally->column / plane_count(fold->planes), terms->length, buffer);
+    }
     terms->rows = (RowList){buffer, any_bad ? picks : NULL, terms->length * matrix->element.width};
     terms->last_row = (uint64_t)terms->count - 1;
     terms->reach = 0;
@@ -200,7 +213,7 @@ static char *next_stage(Stages *stages, Element element, Terms *terms) {
 }
 
 /* Turns rows that lie end to end into what the kernel takes. */
-static void convert_rows(const Fold *fold, Stages *stages, Terms *terms) {
+static void convert_rows(const Fold *fold, bool flags, Stages *stages, Terms *terms) {
     const Kernels *kernels = fold->kernels;
     const Element weighted = weighted_element(fold->element);
     const int count = (int)(terms->count * terms->length);
@@ -220,12 +233,23 @@ static void convert_rows(const Fold *fold, Stages *stages, Terms *terms) {
     if (fold->planes == PLANES_MOMENTS && weighted.width != 8) {
         kernels->convert(weighted, fold->combiner.element, from, count,
                          next_stage(stages, fold->combiner.element, terms));
-    } else if (fold->planes == PLANES_FLAGGED || fold->planes == PLANES_LIMBS) {
-        const int64_t length = terms->length;
+    } else if (fold->planes == PLANES_LIMBS || (fold->planes == PLANES_FLAGGED && flags)) {
+        const int length = (int)terms->length;
         terms->length *= plane_count(fold->planes);
-        tsf_expand_rows(fold, from, terms->count, length,
-                        next_stage(stages, fold->combiner.element, terms));
+        char *out = next_stage(stages, fold->combiner.element, terms);
+        if (fold->planes == PLANES_LIMBS)
+            tsf_split_durations(from, terms->count, length, (int64_t *)out);
+        else
+            kernels->flag_numbers(fold->combiner, from, (int)terms->count, length, out);
     }
+}
+
+/* Whether the kernel itself skips NaNs and keeps the planes. Its cells then hold all of those. */
+static bool leaves_planes(const Fold *fold, const Terms *terms, const Cells *cells) {
+    return fold->planes == PLANES_MOMENTS ||
+           (fold->planes == PLANES_FLAGGED && fold->columns == 2 && cells->ids &&
+            !terms->rows.picks && !fold->has_winners && is_float(fold->element) &&
+            fold->combiner.operation != OPERATION_MUL);
 }
 
 int64_t tsf_tally_add(Fold *fold, const Tally *tally, Batch batch, Cells cells) {
@@ -248,14 +272,15 @@ int64_t tsf_tally_add(Fold *fold, const Tally *tally, Batch batch, Cells cells) 
         gather_rows(fold, tally, picks, stages.buffers[0], &terms);
     else
         terms.rows.data += tally->column / plane_count(fold->planes) * width;
-    convert_rows(fold, &stages, &terms);
+    const bool kernel_has_planes = leaves_planes(fold, &terms, &cells);
+    convert_rows(fold, !kernel_has_planes, &stages, &terms);
     cells.data = tally->terms;
     cells.winners = tally->winners.data;
     cells.winner_width = tally->winners.width;
     cells.is_settled = fold->is_settled;
     cells.are_moments = fold->planes == PLANES_MOMENTS;
-    cells.skips_nan = fold->skips_nan;
-    cells.step /= cells.are_moments ? plane_count(fold->planes) : 1;
+    cells.skips_nan = fold->skips_nan && kernel_has_planes;
+    cells.step /= kernel_has_planes ? plane_count(fold->planes) : 1;
     const Folded folded =
         fold->kernels->fold((Combiner){fold->combiner.operation, stages.element}, &terms, &cells);
     if (folded.has_dropped && !fold->skips)

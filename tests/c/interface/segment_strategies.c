@@ -234,6 +234,20 @@ TEST(strategies_fold_partitions_for_many_workers) {
     (void)check_tuned(&call, 9, eager);
 }
 
+/* Workers take parts of the terms if the tallies merge exactly. Ties go to the earlier part. */
+TEST(strategies_fold_splits_the_terms_of_few_segments) {
+    static const tsf_reduce reductions[] = {TSF_REDUCE_MAX, TSF_REDUCE_MIN, TSF_REDUCE_COUNT};
+    for (size_t i = 0; i < 4 * COUNT_OF(reductions); i++) {
+        Case call =
+            reduction_of(FLOATS[i % 4], ids(9000, 20, 0, 1), 22, 1, 1 + (int64_t)i % 2 * 20);
+        call.settings.reduce = reductions[i / 4];
+        call.settings.skip_nan = i % 3 == 0;
+        set_bits(&call.inputs[SEGMENT_IDS], 8999, 20);
+        CHECK_EQUAL(check_tuned(&call, 2 + (int)i % 5, (Tuning){.eager_threads = true}).last_fold,
+                    FOLD_DIRECT);
+    }
+}
+
 TEST(strategies_dot_heads_of_every_length) {
     static const int64_t lengths[] = {1, 2, 3, 4, 5, 8, 11, 16, 17, 31, 48};
     for (size_t i = 0; i < 4 * COUNT_OF(lengths); i++) {
