@@ -134,6 +134,16 @@ TSF_INLINE void combine_vectors(Loop loop, const Terms *terms, int64_t j, const 
     }
 }
 
+/* Whether the float at `later` is at least the one at `earlier`, or for a min at most. */
+TSF_INLINE bool is_in_order(Loop loop, const char *earlier, const char *later) {
+    const Element element = loop.element;
+    const bool is_min = loop.operation == OPERATION_MIN;
+    const uint64_t low = load_bits(is_min ? later : earlier, element.width);
+    const uint64_t high = load_bits(is_min ? earlier : later, element.width);
+    return element.width == 8 ? double_from_bits(low) <= double_from_bits(high)
+                              : float_of(element, low) <= float_of(element, high);
+}
+
 /* For a cell that has had many terms, a new min or max is rare, so a branch is predictable. The
  * branch saves a store that the next term would wait for, and one comparison rejects most
  * floats. */
@@ -142,11 +152,7 @@ TSF_INLINE void contest_settled(Loop loop, char *cell, const char *value) {
     const Element element = loop.element;
     const uint64_t old = load_bits(cell, element.width);
     const uint64_t term = load_bits(value, element.width);
-    const uint64_t low = is_min ? old : term;
-    const uint64_t high = is_min ? term : old;
-    const bool loses = !is_wide_float(element) ? !prevails(is_min, element, old, term)
-                       : element.width == 8    ? double_from_bits(low) <= double_from_bits(high)
-                                               : float_of(element, low) <= float_of(element, high);
+    const bool loses = is_wide_float(element) ? is_in_order(loop, value, cell) : !prevails(is_min, element, old, term);
     if (TSF_UNLIKELY(!loses))
         store_bits(cell, element.width, combine_terms(loop.operation, element, old, term));
 }
@@ -176,6 +182,8 @@ TSF_INLINE void combine_elements(Loop loop, char *restrict cells, const char *re
 /* A single float into a cell that holds a term and a flag, as Cells describes. */
 TSF_INLINE void combine_flagged(Loop loop, char *cell, const char *value) {
     const int width = loop.element.width;
+    if (loop.is_settled && !TSF_UNLIKELY(is_in_order(loop, cell, value)))
+        return;
     const float flag = loop.operation == OPERATION_ADD;
     const Floats single = load_term(loop.element, value);
     const Doubles wide = {((Doubles)single)[0], ((Doubles)single)[0]};
@@ -198,7 +206,9 @@ TSF_INLINE void combine_flagged(Loop loop, char *cell, const char *value) {
 /* Term j, whose elements are at `row`, into a cell. */
 TSF_INLINE void combine_row(Loop loop, const Terms *terms, int64_t j, const char *row, Cell cell) {
     const int64_t length = loop.bare_length ? loop.bare_length : terms->length;
-    if (loop.observes && loop.bare_length == 1)
+    if (loop.observes && loop.is_settled)
+        observe_settled(loop.skips_nan, (Moments *)cell.terms, row);
+    else if (loop.observes && loop.bare_length == 1)
         observe_single(loop.skips_nan, cell.terms, row);
     else if (loop.observes)
         observe_row(loop.skips_nan, (double *)cell.terms, row, length);
