@@ -673,15 +673,16 @@ typedef struct tsf_segment_reduce_options {
     const tsf_tensor *weights;
     int32_t reduce;       /* a tsf_reduce; zero means TSF_REDUCE_ADD */
     int32_t out_of_range; /* a tsf_out_of_range */
-    /* What a cell with no terms holds. The default is 1 for MUL; NaN for VAR, STD, and a float MEAN,
-     * MIN or MAX with `skip_nan`; and otherwise 0. */
+    /* What a cell with no terms holds. The default is 1 for MUL; NaN for VAR, STD, and a float
+     * MEAN, MIN or MAX with `skip_nan`; and otherwise 0. */
     tsf_scalar fill;
-    int32_t any_order;    /* nonzero: a segment's terms may be reordered, and subnormals flushed */
+    int32_t any_order; /* nonzero: a segment's terms may be reordered, and subnormals flushed */
     tsf_dtype index_dtype;
     /* The result's type, to which data is converted first; zero means the buffer's. With neither, a
      * MEAN, VAR or STD of integers or bools is float64, and any other result has data's type. A sum
      * of bools, or a sum or product of integers below 64 bits, is then TSF_ERROR_TYPE, since it
-     * could overflow. A COUNT has the index type, which this may also name, and converts nothing. */
+     * could overflow. A COUNT has the index type, which this may also name, and converts nothing.
+     */
     tsf_dtype dtype;
     /* Nonzero: a term that is NaN or NaT is left out of its column's result, and of its count, but
      * keeps its place in its block. Not for complex numbers. */

@@ -216,9 +216,10 @@ typedef struct PickedRows {
 
 /* Reduces the terms of each segment in rising order, as a scatter without its base does. Column c
  * of term j is that of picked row j, times weights[j, c / (columns / heads)] as weighted_term
- * computes it. With `skips_nan`, a term that is NaN is dropped from its column. A cell with no terms
- * holds `fill`, a count is the number of terms kept, and a mean divides by that. core/moments.h
- * defines a variance, which is converted to the terms' type, and tensift.h a sum or mean of times.
+ * computes it. With `skips_nan`, a term that is NaN is dropped from its column. A cell with no
+ * terms holds `fill`, a count is the number of terms kept, and a mean divides by that.
+ * core/moments.h defines a variance, which is converted to the terms' type, and tensift.h a sum or
+ * mean of times.
  *
  * Float sums and means follow core/reduction.h's rule for long sums. All of a segment's terms count
  * towards its blocks, even a term that is dropped for a bad index.

@@ -69,8 +69,7 @@ TSF_SHARED bool exact_cast(Element from, uint64_t bits, Element to, uint64_t *ca
         return bits != sign_bit(8);
     }
     const Number number = number_of(from, bits);
-    return is_float(to) ? number_to_float(number, to, cast)
-                        : number_to_integer(number, to, cast);
+    return is_float(to) ? number_to_float(number, to, cast) : number_to_integer(number, to, cast);
 }
 
 /* The bits that exact_cast gives, exact or not. */

@@ -135,8 +135,8 @@ typedef struct Kernels {
     /* `converted` for each real number. */
     void (*convert)(Element from, Element to, const char *x, int count, char *out);
 
-    /* Follows each row of times, or of floats of 4 or 8 bytes, with a row of flags: 1 for a sum, and
-     * otherwise 0. A NaN and its flag both become the identity. */
+    /* Follows each row of times, or of floats of 4 or 8 bytes, with a row of flags: 1 for a sum,
+     * and otherwise 0. A NaN and its flag both become the identity. */
     void (*flag_numbers)(Combiner combiner, const char *rows, int count, int length, char *out);
 
     /* half_to_float, though a NaN may come out quiet; and float_to_half. */

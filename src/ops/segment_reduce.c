@@ -185,10 +185,10 @@ static tsf_status add_reduced(Call *call, const Reducing *job, SegmentReduceProb
     const Layout *layout = &job->data->view.layout;
     shape_extend(shape_vector(&shape, problem->segments), layout, job->grouping.term_rank,
                  layout->rank);
-    TSF_TRY(counts ? tsf_add_index_result(call, "result", result, problem->terms, &shape,
-                                          &problem->result)
-                   : tsf_add_result(call, "result", result, job->result.type, &shape,
-                                    &problem->result));
+    TSF_TRY(
+        counts
+            ? tsf_add_index_result(call, "result", result, problem->terms, &shape, &problem->result)
+            : tsf_add_result(call, "result", result, job->result.type, &shape, &problem->result));
     TSF_TRY(tsf_add_index_result(call, "positions", positions, problem->terms - 1, &shape,
                                  &problem->positions));
     if (problem->positions && problem->reduce != TSF_REDUCE_MIN &&

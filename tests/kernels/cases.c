@@ -288,7 +288,8 @@ static void run_flag_numbers(const Kernels *kernels, Trial *trial) {
     const Combiner combiner = {(Operation)(OPERATION_ADD + trial->knobs[0] % 4), trial->element};
     const int length = (int)row_length(trial);
     if (trial->element.width > 2)
-        kernels->flag_numbers(combiner, trial->x, trial->count / length / 2, length, trial->out + 1);
+        kernels->flag_numbers(combiner, trial->x, trial->count / length / 2, length,
+                              trial->out + 1);
 }
 
 static void run_take_means(const Kernels *kernels, Trial *trial) {

@@ -105,12 +105,13 @@ TSF_INLINE Floats plus_product(Element element, Floats sums, Floats a, Floats b)
     return element.width == 8 ? (Floats)((Doubles)sums + (Doubles)a * (Doubles)b) : sums + a * b;
 }
 
-/* Of floats, or of 8-byte integers. */
-TSF_INLINE Floats plus(Element element, Floats a, Floats b) {
+TSF_INLINE Floats plus(int width, Floats a, Floats b) {
+    return width == 8 ? (Floats)((Doubles)a + (Doubles)b) : a + b;
+}
+
+TSF_INLINE Floats plus_words(Floats a, Floats b) {
     typedef uint64_t Words __attribute__((vector_size(TIER_BYTES)));
-    if (!is_float(element))
-        return (Floats)((Words)a + (Words)b);
-    return element.width == 8 ? (Floats)((Doubles)a + (Doubles)b) : a + b;
+    return (Floats)((Words)a + (Words)b);
 }
 
 /* `prevails` for each lane, as a mask of all ones or zeros. */

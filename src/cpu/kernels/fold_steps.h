@@ -96,9 +96,9 @@ TSF_INLINE Lanes combine_lanes(Loop loop, Lanes cell, const char *row, int64_t c
     const int width = cell_width(loop);
     const Floats term = load_lanes(loop, loop.element, row, column);
     if (loop.operation == OPERATION_ADD) {
-        cell.terms = loop.is_unweighted || !is_float(loop.element)
-                         ? plus(loop.element, cell.terms, term)
-                         : plus_product(loop.element, cell.terms, term, weight);
+        cell.terms = !is_float(loop.element) ? plus_words(cell.terms, term)
+                     : loop.is_unweighted    ? plus(width, cell.terms, term)
+                                             : plus_product(loop.element, cell.terms, term, weight);
         return cell;
     }
     const Ints wins = prevailing(loop.operation == OPERATION_MIN, width, cell.terms, term);
@@ -152,7 +152,8 @@ TSF_INLINE void contest_settled(Loop loop, char *cell, const char *value) {
     const Element element = loop.element;
     const uint64_t old = load_bits(cell, element.width);
     const uint64_t term = load_bits(value, element.width);
-    const bool loses = is_wide_float(element) ? is_in_order(loop, value, cell) : !prevails(is_min, element, old, term);
+    const bool loses = is_wide_float(element) ? is_in_order(loop, value, cell)
+                                              : !prevails(is_min, element, old, term);
     if (TSF_UNLIKELY(!loses))
         store_bits(cell, element.width, combine_terms(loop.operation, element, old, term));
 }
@@ -195,7 +196,7 @@ TSF_INLINE void combine_flagged(Loop loop, char *cell, const char *value) {
     Floats held = width == 8 ? load_floats(cell) : load_term((Element){KIND_FLOAT, 8}, cell);
     held =
         loop.operation == OPERATION_ADD
-            ? plus(loop.element, held, term)
+            ? plus(width, held, term)
             : blended(prevailing(loop.operation == OPERATION_MIN, width, held, term), term, held);
     if (width == 8)
         store_floats(cell, held);

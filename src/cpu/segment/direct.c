@@ -244,13 +244,13 @@ static bool partitions(const Call *call, const Fold *fold, int workers) {
                fold->scratch;
 }
 
-/* Every range's worker streams all the ids, and all of any short rows that lie in order. That takes about as long as one worker takes to add them. */
+/* Every range's worker streams all the ids, and all of any short rows that lie in order. That takes
+ * about as long as one worker takes to add them. */
 static int range_count(const Call *call, const Fold *fold, const IdSource *ids, int workers) {
     const int64_t bytes = fold->segments * row_bytes(fold);
     const bool is_streamed =
         ids->in_place && !fold->rows->has_indices && row_bytes(fold) <= CACHE_LINE_BYTES;
-    if (is_streamed && workers <= FEW_WORKERS &&
-        !call->tuning->eager_threads)
+    if (is_streamed && workers <= FEW_WORKERS && !call->tuning->eager_threads)
         return 1;
     return tsf_range_count(call, workers, row_bytes(fold), bytes);
 }

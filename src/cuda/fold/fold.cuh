@@ -58,6 +58,17 @@ static __global__ void __launch_bounds__(BLOCK, FOLD_BLOCKS_PER_MULTIPROCESSOR)
     }
 }
 
+template <class Index, class Job>
+static void launch_join(Gpu *gpu, const Folding<Index, Job> &fold) {
+    const int64_t windows = fold.partials.window_count;
+    const int64_t column_sets = divide_up(fold.columns, WARP);
+    /* Most tasks are idle, and the kernel's registers limit it to a quarter of the device's
+     * threads. An odd number of blocks keeps evenly spaced runs from falling to the same warps. */
+    const int64_t blocks = min_i64(windows * column_sets / WARP, gpu->resident_blocks / 4 - 1) | 1;
+    launch_blocks(gpu, join_pieces<Index, Job>, windows > 0 ? blocks : 0, BLOCK, fold,
+                  divider_for<Index>(column_sets));
+}
+
 /* The plan has at most `most_runs` runs, and take_partials must have been called. Closes the index
  * check, because the same wait tells the host whether there are any pieces to join. */
 template <class Terms, class Index, class Job>
@@ -84,12 +95,7 @@ static void launch_fold(Gpu *gpu, IndexCheck *check, Folding<Index, Job> fold, i
         launch_spread(gpu, fold_runs<Terms, Index, Job>, threads, fold);
     if (asks && !close_index_check(gpu, check).has_pieces)
         return;
-    const int64_t column_sets = divide_up(fold.columns, WARP);
-    /* Most tasks are idle, and the kernel's registers limit it to a quarter of the device's
-     * threads. An odd number of blocks keeps evenly spaced runs from falling to the same warps. */
-    const int64_t blocks = min_i64(windows * column_sets / WARP, gpu->resident_blocks / 4 - 1) | 1;
-    launch_blocks(gpu, join_pieces<Index, Job>, windows > 0 ? blocks : 0, BLOCK, fold,
-                  divider_for<Index>(column_sets));
+    launch_join(gpu, fold);
 }
 
 } // namespace tsf

@@ -132,7 +132,9 @@ ON_DEVICE Partial<Index> load_partial(const Folding<Index, Job> *fold, const Joi
     const Index at = slot * fold->columns + team->column;
     const uint64_t term = partial_width(fold->element) == 8 ? ((uint64_t *)partials->terms)[at]
                                                             : ((uint32_t *)partials->terms)[at];
-    return {{term}, {partials->winners ? partials->winners[at] : 0}, partials->kept[fold->skips_nan ? at : slot]};
+    return {{term},
+            {partials->winners ? partials->winners[at] : 0},
+            partials->kept[fold->skips_nan ? at : slot]};
 }
 
 template <class Index, class Value>

@@ -21,8 +21,8 @@ static inline Access access_of(const SegmentCall *call) {
     const bool can_weigh =
         problem->heads == 0 || (operation_for(problem->reduce) == OPERATION_ADD &&
                                 is_aligned(problem->weights.data, problem->weights.element.width));
-    const bool is_plain = problem->converted.width == 0 && !problem->skips_nan &&
-                          problem->reduce != TSF_REDUCE_COUNT;
+    const bool is_plain =
+        problem->converted.width == 0 && !problem->skips_nan && problem->reduce != TSF_REDUCE_COUNT;
     if (!is_plain || !can_weigh || !is_aligned(call->result, width))
         return ACCESS_BYTES;
     const Access access = access_to(&call->typed.picks.matrix, call->head_columns, width);

@@ -21,7 +21,8 @@ ON_DEVICE Moments observe_places(const SegmentFold<Index> *fold, Index begin, In
         load_updates(Observed{}, fold, tuples, column, updates);
 #pragma unroll
         for (int i = 0; i < BATCH; i++) {
-            const double term = plus_block(fold->element, EMPTY_TOTAL, term_in(fold, &updates[i], 0));
+            const double term =
+                plus_block(fold->element, EMPTY_TOTAL, term_in(fold, &updates[i], 0));
             const bool is_live = ((Index)i < end - next) & updates[i].is_kept;
             moments = observed(moments, term, is_live & (!fold->skips_nan | (term == term)));
             if (!updates[i].is_kept)

@@ -64,7 +64,7 @@ static SegmentFold<Index> folding_of(Gpu *gpu, SegmentCall *call, const Plan<Ind
     fold.columns = (Index)call->columns;
     fold.long_runs = splits_long_runs(problem) ? LONG_RUNS_SPLIT : LONG_RUNS_WHOLE;
     if (!is_spread(problem->reduce))
- take_partials(gpu, &fold, problem->segments, problem->positions != nullptr);
+        take_partials(gpu, &fold, problem->segments, problem->positions != nullptr);
     return fold;
 }
 

@@ -51,15 +51,6 @@ static PassKernel<int64_t> choose_kernel(const SoftmaxCall *call, SoftmaxFold<in
                                     : normalise_runs<AnyTerms<OPERATION_ADD>, float, int64_t>;
 }
 
-/* The launch is shaped as in launch_fold. */
-template <class Index> static void join_passes_pieces(Gpu *gpu, const SoftmaxFold<Index> &fold) {
-    const int64_t column_sets = divide_up(fold.columns, WARP);
-    const int64_t tasks = fold.partials.window_count * column_sets;
-    launch_blocks(gpu, join_pieces<Index, Normalising<Index>>,
-                  min_i64(tasks / WARP, gpu->resident_blocks / 4 - 1) | 1, BLOCK, fold,
-                  divider_for<Index>(column_sets));
-}
-
 template <class Index> static void normalise(Gpu *gpu, SoftmaxCall *call, const Plan<Index> &plan) {
     const SoftmaxProblem *problem = call->problem;
     const int64_t columns = problem->x.inner.count;
@@ -95,7 +86,7 @@ template <class Index> static void normalise(Gpu *gpu, SoftmaxCall *call, const 
     for (int pass = first_pass(problem->kind); pass < PASS_RESULTS; pass++) {
         fold.reduce = pass == PASS_TOPS ? TSF_REDUCE_MAX : TSF_REDUCE_ADD;
         fold.operation = operation_for(fold.reduce);
-        join_passes_pieces(gpu, fold);
+        launch_join(gpu, fold);
         launch_spread(gpu, kernel, threads, fold, (SoftmaxPass)(pass + 1));
     }
 }

@@ -46,8 +46,8 @@ TEST(examples_segment_statistics) {
     const char *const offsets = "int8[4] 0 3 3 4";
     EXAMPLE(OP_SEGMENT_REDUCE, {holes, NULL, offsets}, {.reduce = TSF_REDUCE_COUNT},
             {"int64[3,2] 3 3 0 0 1 1"});
-    EXAMPLE(OP_SEGMENT_REDUCE, {"complex128[4] 1 2 3 4 5 6 7 8", NULL, offsets}, {.reduce = TSF_REDUCE_COUNT},
-            {"int64[3] 3 0 1"});
+    EXAMPLE(OP_SEGMENT_REDUCE, {"complex128[4] 1 2 3 4 5 6 7 8", NULL, offsets},
+            {.reduce = TSF_REDUCE_COUNT}, {"int64[3] 3 0 1"});
     EXAMPLE(OP_SEGMENT_REDUCE, {holes, NULL, offsets},
             {.reduce = TSF_REDUCE_COUNT, .skip_nan = true, .index_dtype = INT32},
             {"int32[3,2] 2 0 0 0 1 1"});
@@ -70,10 +70,10 @@ TEST(examples_segment_statistics) {
 /* The squares of the terms themselves would lose every digit of the variance. */
 TEST(examples_segment_variance_of_a_large_mean) {
     enum { TERMS = 2048 };
-    Case call = {.op = OP_SEGMENT_REDUCE,
-                 .inputs = {new_array(FLOAT64, vector_shape(TERMS)),
-                            new_array(INT8, vector_shape(TERMS))},
-                 .settings = {.num_segments = SOME(1), .reduce = TSF_REDUCE_VAR}};
+    Case call = {
+        .op = OP_SEGMENT_REDUCE,
+        .inputs = {new_array(FLOAT64, vector_shape(TERMS)), new_array(INT8, vector_shape(TERMS))},
+        .settings = {.num_segments = SOME(1), .reduce = TSF_REDUCE_VAR}};
     for (int64_t i = 0; i < TERMS; i++)
         set_number(&call.inputs[SEGMENT_DATA], i, 1e15 + (double)i);
     const Outcome outcome = reference_segment_reduce(&call);

@@ -238,8 +238,7 @@ TEST(strategies_fold_partitions_for_many_workers) {
 TEST(strategies_fold_splits_the_terms_of_few_segments) {
     static const tsf_reduce reductions[] = {TSF_REDUCE_MAX, TSF_REDUCE_MIN, TSF_REDUCE_COUNT};
     for (size_t i = 0; i < 4 * COUNT_OF(reductions); i++) {
-        Case call =
-            reduction_of(FLOATS[i % 4], ids(9000, 20, 0, 1), 22, 1, 1 + (int64_t)i % 2 * 15);
+        Case call = reduction_of(FLOATS[i % 4], ids(9000, 20, 0, 1), 22, 1, 1 + (int64_t)i % 2 * 7);
         call.settings.reduce = reductions[i / 4];
         call.settings.skip_nan = i % 3 == 0;
         set_bits(&call.inputs[SEGMENT_IDS], 8999, 20);

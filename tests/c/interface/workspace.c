@@ -124,7 +124,8 @@ static void check_bound_grows_with_shape(tsf_context *context, const Case *given
     trial_start(&trial, &call, FROM_CALLBACK, NULL);
     /* An extent of 1 that is broadcast must stay 1. */
     const bool broadcasts = call.op == OP_MASKED_SELECT || call.settings.broadcast ||
-                            is_in_family(call.op, SCATTER_FAMILY);
+                            is_in_family(call.op, SCATTER_FAMILY) ||
+                            call.inputs[SEGMENT_WEIGHTS].bytes;
     const int64_t from_extent = choose_magnitude(choices, 30) + (broadcasts ? 1 : -1);
     size_t previous = query_without_data(&trial, context);
     for (int64_t added = 1; added < INT64_C(1) << (44 / rank); added += 1 + added / 2) {

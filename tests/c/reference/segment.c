@@ -148,7 +148,8 @@ static Case simplified(const Case *given) {
     const tsf_reduce reduce = call.settings.reduce;
     tsf_dtype type =
         call.settings.dtype.bits && reduce != TSF_REDUCE_COUNT ? call.settings.dtype : data->type;
-    if ((reduce == TSF_REDUCE_MEAN || is_variance(reduce)) && is_numeric_type(type) && !is_float_type(type))
+    if ((reduce == TSF_REDUCE_MEAN || is_variance(reduce)) && is_numeric_type(type) &&
+        !is_float_type(type))
         type = FLOAT64;
     *data = with_leading_joined(cast_array(data, type), rank);
     if (weights->bytes && !types_equal(weights->type, type))
@@ -159,8 +160,9 @@ static Case simplified(const Case *given) {
         weights->shape.rank--;
     if (call.settings.reduce == TSF_REDUCE_MUL && call.settings.fill.kind == TSF_SCALAR_UNSET)
         call.settings.fill = (tsf_scalar){.kind = TSF_SCALAR_SIGNED, .as.signed_value = 1};
-    const bool fills_nan = is_variance(reduce) || (call.settings.skip_nan && is_float_type(type) &&
-                                                   (reduce == TSF_REDUCE_MEAN || is_extreme(reduce)));
+    const bool fills_nan =
+        is_variance(reduce) || (call.settings.skip_nan && is_float_type(type) &&
+                                (reduce == TSF_REDUCE_MEAN || is_extreme(reduce)));
     if (fills_nan && call.settings.fill.kind == TSF_SCALAR_UNSET)
         call.settings.fill = (tsf_scalar){.kind = TSF_SCALAR_REAL, .as.real_value = NAN};
     return call;
@@ -224,7 +226,8 @@ Outcome reference_segment_reduce(const Case *original) {
     Outcome outcome = {0};
     const int64_t *segment_of = segments_of(&outcome, call, terms);
     const tsf_dtype index_type = index_array(settings, vector_shape(0), 0).type;
-    const Array result = filled_array(counts ? index_type : given->type, with_rows(*shape, segments), settings->fill);
+    const Array result = filled_array(counts ? index_type : given->type,
+                                      with_rows(*shape, segments), settings->fill);
     Array cells = parts_of(&result);
     Array positions = index_array(settings, result.shape, -1);
     Cell *states = test_memory(cells.count, sizeof(Cell));
@@ -238,11 +241,12 @@ Outcome reference_segment_reduce(const Case *original) {
             if (is_sum(reduce))
                 take_place(&states[cell].partial);
             if (is_variance(reduce))
- take_scattered_place(&states[cell].scattering);
+                take_scattered_place(&states[cell].scattering);
             if (row == DROPPED)
                 continue;
-            const uint64_t bits = counts && !settings->skip_nan ? 0 :
-                weights->bytes
+            const uint64_t bits =
+                counts && !settings->skip_nan ? 0
+                : weights->bytes
                     ? product_bits(&data, source, weights, (term * columns + column) / head_columns)
                     : bits_at(&data, source);
             if (settings->skip_nan && isnan(number_from_bits(term_type, bits)))
@@ -257,8 +261,10 @@ Outcome reference_segment_reduce(const Case *original) {
         computed[cell / parts] = original->settings.fill.kind == TSF_SCALAR_UNSET;
         if (states[cell].terms == 0)
             continue;
-        set_bits(&cells, cell, cell_bits(&states[cell], term_type, reduce, settings->correction, data.type));
-        computed[cell / parts] = weights->bytes || is_variance(reduce) || is_float_arithmetic(term_type, reduce) ||
+        set_bits(&cells, cell,
+                 cell_bits(&states[cell], term_type, reduce, settings->correction, data.type));
+        computed[cell / parts] = weights->bytes || is_variance(reduce) ||
+                                 is_float_arithmetic(term_type, reduce) ||
                                  !types_equal(given->type, original->inputs[SEGMENT_DATA].type);
     }
     outcome.outputs[0] = result;
