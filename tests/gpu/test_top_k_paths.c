@@ -46,7 +46,7 @@ TEST(generated_paths_of_ranking_long_lines) {
 
 /* Both sides of the switches from teams to blocks, and from blocks to a sort of all lines. */
 TEST(generated_paths_of_sorting_lines) {
-    const int64_t lengths[] = {32, 33, 256, 257, 2048, 2049};
+    const int64_t lengths[] = {128, 129, 256, 257, 2048, 2049};
     const tsf_dtype types[] = {FLOAT32, INT64};
     for (size_t i = 0; i < COUNT_OF(lengths) * COUNT_OF(types); i++) {
         const Array x = whole_numbers(types[i % COUNT_OF(types)],

@@ -116,7 +116,7 @@ void solve_top_k(Gpu *gpu, const TopKProblem *problem) {
     const TopKLimits limits = limits_for(gpu);
     if (job.x.length <= limits.team_items) {
         /* A team takes a round for each rank. */
-        const bool has_few_ranks = job.k <= limits.team_items / 8;
+        const bool has_few_ranks = job.k <= limits.team_items / 2;
         return has_few_ranks ? rank_in_teams(gpu, &job) : rank_in_blocks(gpu, &job, &job.x);
     }
     const bool is_small = job.k <= limits.warp_ranks;
