@@ -68,6 +68,7 @@ TEST(cuda_small_groups_segments_and_ranks_take_few_steps) {
                 .settings = groups};
     check_costs(&sum, (Costs){4, 1, 1});
     sum.inputs[SEGMENT_DATA] = whole_numbers(INT32, matrix(512, 4), 0, 9);
+    sum.settings.dtype = INT32;
     check_costs(&sum, (Costs){2, 0, 1});
     sum = (Case){.op = OP_SEGMENT_REDUCE,
                  .inputs = {table, [SEGMENT_OFFSETS] = parse_array("int64[3] 0 9 4096"), ids}};
