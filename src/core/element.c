@@ -24,7 +24,7 @@ static const char *const CODE_NAMES[] = {
 enum { CODE_COUNT = sizeof CODE_NAMES / sizeof *CODE_NAMES };
 
 static Kind kind_of(tsf_dtype type) {
-    if (type.lanes != 1 || type.bits > 64)
+    if (type.lanes != 1 || type.bits > 64 || __builtin_popcount(type.bits) != 1)
         return KIND_PLAIN;
     switch (type.code) {
     case TSF_TYPE_INT:

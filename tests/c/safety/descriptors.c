@@ -133,6 +133,38 @@ TEST(descriptors_that_were_left_zero) {
     tsf_context_destroy(context);
 }
 
+TEST(descriptors_of_numbers_with_odd_widths_are_only_moved) {
+    static const tsf_dtype types[] = {
+        {TSF_TYPE_INT, 24, 1}, {TSF_TYPE_UINT, 56, 1}, {TSF_TYPE_FLOAT, 48, 1}};
+    tsf_context *context = create_context_with_threads(1);
+    int64_t zero = 0;
+    char bytes[] = "abcdefgh";
+    const tsf_tensor index = TENSOR(&zero, INT64, 1);
+    const tsf_output none = tsf_output_none();
+    for (size_t i = 0; i < sizeof types / sizeof *types; i++) {
+        const tsf_tensor x = TENSOR(bytes, types[i], 1);
+        const tsf_segment_reduce_options sum = {.struct_size = sizeof sum,
+                                                .ids = &index,
+                                                .num_segments = tsf_some(1),
+                                                .dtype = types[i]};
+        tsf_tensor made;
+        CHECK_STATUS(context, tsf_count_nonzero(context, &x, NULL, tsf_output_new(&made)),
+                     TSF_ERROR_TYPE);
+        CHECK_STATUS(context, tsf_gather(context, &index, &x, NULL, tsf_output_new(&made)),
+                     TSF_ERROR_TYPE);
+        CHECK_STATUS(context,
+                     tsf_segment_reduce(context, &index, &sum, tsf_output_new(&made), none),
+                     TSF_ERROR_TYPE);
+        char copy[sizeof bytes] = {0};
+        CHECK_STATUS(
+            context,
+            tsf_gather(context, &x, &index, NULL, tsf_output_into(&TENSOR(copy, types[i], 1))),
+            TSF_OK);
+        CHECK(strlen(copy) == types[i].bits / 8U && strncmp(copy, bytes, strlen(copy)) == 0);
+    }
+    tsf_context_destroy(context);
+}
+
 static bool has_elements(const Placed *placed) {
     return placed->tensor.data && shape_count(&placed->shape, 0, placed->shape.rank) > 0;
 }
