@@ -59,7 +59,7 @@ static tsf_status read_result_type(Call *call, Reducing *job, const tsf_tensor *
         TSF_TRY(default_type(call, given, data, &result->type));
     const bool is_known = tsf_element_of(result->type, &result->view.element);
     *reduce = TSF_REDUCE_MEAN;
-    if (same_type(result->type, data->type))
+    if (same_type(result->type, data->type) && !is_integer(data->view.element))
         return given == TSF_REDUCE_MEAN && data->view.element.kind == KIND_TIME
                    ? TSF_OK
                    : tsf_read_reduce(call, given, TSF_REDUCE_STD, data, reduce);
@@ -105,10 +105,12 @@ static tsf_status read_weight_type(Call *call, Reducing *job) {
     if (same_type(weights->type, job->data->type) ||
         tsf_holds_every_value(element, weights->view.element))
         return TSF_OK;
+    /* Converted to integers, weights would lose their fractions or signs. */
     return TSF_FAIL(call, TSF_ERROR_TYPE,
-                    "weights has type %s, which does not cast exactly to %s: convert it, or give "
-                    "a dtype that holds it",
-                    tsf_type_name(weights->type).text, tsf_type_name(job->weight_type).text);
+                    "weights has type %s, which does not cast exactly to %s: %sgive a dtype that "
+                    "holds it",
+                    tsf_type_name(weights->type).text, tsf_type_name(job->weight_type).text,
+                    is_float(element) ? "convert it, or " : "");
 }
 
 static tsf_status read_weights(Call *call, Reducing *job, SegmentReduceProblem *problem) {

@@ -188,6 +188,15 @@ def test_weights_of_any_type_that_casts_exactly(tsf):
     assert tsf.segment_reduce(data, ids, weights=np.ones(2), dtype=float).tolist() == [[4, 6]]
 
 
+def test_fractional_weights_are_not_advised_to_become_integers():
+    data, ids, halves = array([1, 2]), array([0, 0]), np.full(2, 0.5)
+    with pytest.raises(TypeError, match="exactly to int64: give a dtype that holds it"):
+        tensift.segment_reduce(data, ids, weights=halves)
+    assert tensift.segment_reduce(data, ids, weights=halves, dtype=float).tolist() == [1.5]
+    with pytest.raises(TypeError, match="result has type int64, but a mean needs"):
+        tensift.segment_reduce(data, ids, reduce="mean", dtype=np.int64)
+
+
 def test_gradients_keep_their_arguments_shapes_and_types():
     image, weights = jnp.ones((2, 3, 2)), jnp.full((2, 3, 1), 2, jnp.bfloat16)
     labels = array([[0, 1, 1], [1, 1, 0]])
