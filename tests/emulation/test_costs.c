@@ -75,12 +75,14 @@ TEST(cuda_small_groups_segments_and_ranks_take_few_steps) {
     check_costs(&sum, (Costs){2, 1, 1});
     /* With no long segment, there are no pieces to join. */
     sum.inputs[SEGMENT_OFFSETS] = parse_array("int64[3] 0 9 265");
+    sum.settings.num_segments = tsf_some(2);
     check_costs(&sum, (Costs){1, 1, 1});
     check_costs(&(Case){.op = OP_GATHER_DOT, .inputs = {table, ids, table, ids}}, (Costs){1, 0, 1});
     check_costs(&(Case){.op = OP_TOP_K, .inputs = {table}, .settings = {.k = 2}}, (Costs){1, 0, 0});
     check_costs(&(Case){.op = OP_TOP_K, .inputs = {ids}, .settings = {.k = 99}}, (Costs){2, 1, 0});
     check_costs(&(Case){.op = OP_SORT, .inputs = {table}}, (Costs){1, 0, 0});
-    check_costs(&(Case){.op = OP_SEARCHSORTED, .inputs = {ids, table}}, (Costs){1, 0, 0});
+    check_costs(&(Case){.op = OP_SEARCHSORTED, .inputs = {parse_array("int64[2] 0 1"), table}},
+                (Costs){1, 0, 0});
 }
 
 /* The steps mend the offsets, fill the result, and take each pass, with a join between two. */
