@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import numbagg
 import numpy as np
 import numpy_groupies
 import scipy.sparse
@@ -114,3 +115,13 @@ def mean_by_ids(rng: Generator, count: int, groups: int) -> Iterator[Way]:
     # Its mean of an empty group is NaN.
     theirs = partial(numpy_groupies.aggregate_nb, ids, x, "mean", groups)
     yield way("numpy_groupies", theirs, lambda means: [np.nan_to_num(means)])
+
+
+def variance_by_ids(rng: Generator, count: int, groups: int) -> Iterator[Way]:
+    """Variance of {:,} float64 in {:,} groups"""
+    x, ids = rng.standard_normal(count), skewed(rng, count, groups)
+    ours = partial(tensift.segment_reduce, x, ids, groups, reduce="var", fill=0)
+    yield way("tensift", ours)
+    # It sums the terms' own squares, which a large mean would ruin.
+    theirs = partial(numbagg.group_nanvar, x, ids, num_labels=groups, ddof=0)
+    yield way("numbagg", theirs, lambda variances: [np.nan_to_num(variances)])

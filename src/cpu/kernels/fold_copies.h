@@ -101,8 +101,6 @@ typedef struct Form {
 #define MOMENT_SHAPES(X, T)                                                                        \
     MOMENTS(X, T, single_runs, form.bare == 1 && form.in_runs, RUNS, .bare_length = 1)             \
     MOMENTS(X, T, runs, form.in_runs, RUNS)                                                        \
-    MOMENTS(X, T, settled, form.bare == 1 && form.has_places && form.is_settled, BY_ID,            \
-            .bare_length = 1, .has_places = true, .is_settled = true)                              \
     MOMENTS(X, T, singles, form.bare == 1 && form.has_places, BY_ID, .bare_length = 1,             \
             .has_places = true)                                                                    \
     MOMENTS(X, T, rows, true, BY_ID)

@@ -26,22 +26,6 @@ TSF_INLINE void observe_single(bool skips_nan, char *cell, const char *value) {
     memcpy(cell + sizeof head, &sums, sizeof sums);
 }
 
-/* The same for a cell that has many terms. A first term is then rare, so a branch is predictable,
- * and the shift need not wait for a store. */
-TSF_INLINE void observe_settled(bool skips_nan, Moments *cell, const char *value) {
-    const double term = double_from_bits(load_bits(value, sizeof term));
-    if (TSF_UNLIKELY(load_bits((const char *)&cell->count, sizeof cell->count) << 1 == 0))
-        cell->shift = value_or_zero(!skips_nan || term == term, term);
-    const Pair terms = {term, term};
-    const PairMask is_kept = skips_nan ? terms == terms : (PairMask){-1, -1};
-    const Pair steps = (Pair)((PairMask)(Pair){term - cell->shift, 1} & is_kept);
-    Pair sums;
-    memcpy(&sums, (char *)cell + offsetof(Moments, sum), sizeof sums);
-    sums += (Pair){steps[0], steps[0] * steps[0]};
-    memcpy((char *)cell + offsetof(Moments, sum), &sums, sizeof sums);
-    cell->count += skips_nan ? steps[1] : 1;
-}
-
 TSF_INLINE void observe_row(bool skips_nan, double *restrict cell, const char *restrict row,
                             int64_t length) {
     double *restrict shifts = cell;

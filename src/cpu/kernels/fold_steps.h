@@ -207,9 +207,7 @@ TSF_INLINE void combine_flagged(Loop loop, char *cell, const char *value) {
 /* Term j, whose elements are at `row`, into a cell. */
 TSF_INLINE void combine_row(Loop loop, const Terms *terms, int64_t j, const char *row, Cell cell) {
     const int64_t length = loop.bare_length ? loop.bare_length : terms->length;
-    if (loop.observes && loop.is_settled)
-        observe_settled(loop.skips_nan, (Moments *)cell.terms, row);
-    else if (loop.observes && loop.bare_length == 1)
+    if (loop.observes && loop.bare_length == 1)
         observe_single(loop.skips_nan, cell.terms, row);
     else if (loop.observes)
         observe_row(loop.skips_nan, (double *)cell.terms, row, length);

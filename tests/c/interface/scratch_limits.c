@@ -135,6 +135,10 @@ TEST(scratch_for_segments_holds_indices_and_no_terms) {
                 16 * terms);
     check_limit(OP_SEGMENT_REDUCE, settings, INPUTS(&data, &list, NULL, &list, &weights),
                 48 * terms);
+    const Settings variance = {
+        .num_segments = settings.num_segments, .reduce = TSF_REDUCE_VAR, .dtype = FLOAT64};
+    check_limit(OP_SEGMENT_REDUCE, variance, INPUTS(&data, NULL, &list), 16 * terms);
+    check_limit(OP_SEGMENT_REDUCE, variance, INPUTS(&data, &list), 48 * terms);
     check_limit(OP_GATHER_DOT, (Settings){0}, INPUTS(&data, &list, &data, &list), 0);
     check_limit(OP_GROUP_BY, settings, INPUTS(&list), 48 * terms);
 }
