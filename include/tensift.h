@@ -857,7 +857,7 @@ TSF_API tsf_status tsf_key_table_lookup(tsf_context *context, const tsf_key_tabl
                                         tsf_output ids);
 
 /* The keys, in the order of their ids: [size], or [size, k]. A buffer makes the call fixed-size,
- * and is padded with zeros. */
+ * and is padded with zeros, or with NaT. */
 TSF_API tsf_status tsf_key_table_keys(tsf_context *context, const tsf_key_table *table,
                                       tsf_output keys);
 

@@ -26,7 +26,7 @@
     ROW(NAMED_TUPLES) ROW(lookup_keys) ROW(shift_positions) ROW(widen) ROW(fit_sought) ROW(compared_bytes) \
     ROW(dimensions) ROW(dispatch) ROW(element_bytes) ROW(export) ROW(framework_of) \
     ROW(handoff_check) ROW(is_scalar) ROW(numpy_dtype) ROW(plain_scalar) ROW(recorder) \
-    ROW(framework_class_of) ROW(refuse_type) ROW(type_name) ROW(count_ids) ROW(number_type) \
+    ROW(framework_class_of) ROW(weight_type) ROW(refuse_type) ROW(type_name) ROW(count_ids) ROW(number_type) \
     ROW(blank_record)
 /* clang-format on */
 

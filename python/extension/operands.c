@@ -2,10 +2,20 @@
  * that is not a NumPy array into one, or into a DLPack capsule. */
 #include "torch.h"
 
+/* The type that a list takes if its values fit: the data's, or for weights the result's. */
+static PyObject *list_type(const Invocation *call, Parameter parameter) {
+    PyObject *dtype = call->arguments[ARG_DTYPE];
+    PyObject *out = call->arguments[ARG_OUT];
+    if (parameter == call->data || !shares_data_type(parameter))
+        return Py_NewRef(Py_None);
+    if (parameter != ARG_WEIGHTS || !(dtype || out))
+        return operand_type(call, call->data);
+    return PyObject_CallFunction(bridge.weight_type, "OOi", dtype ? dtype : Py_None,
+                                 out ? out : Py_None, call->lacks_int64);
+}
+
 static PyObject *exported(const Invocation *call, Parameter parameter, PyObject *value) {
-    PyObject *type = parameter != call->data && shares_data_type(parameter)
-                         ? operand_type(call, call->data)
-                         : Py_NewRef(Py_None);
+    PyObject *type = list_type(call, parameter);
     PyObject *use = type ? PyLong_FromLong(use_of(call, parameter)) : NULL;
     PyObject *source =
         use ? PyObject_CallFunctionObjArgs(bridge.export, value, parameters[parameter].name,
@@ -58,7 +68,11 @@ static bool adapt(Invocation *call, Parameter parameter) {
     const ParameterInfo *info = &parameters[parameter];
     PyObject **source = &call->sources[parameter];
     PyObject *adapted = NULL;
-    if (parameter != ARG_KEYS)
+    if (parameter == ARG_X2)
+        adapted =
+            PyObject_CallFunction(bridge.fit_sought, "ONO", *source, operand_type(call, call->data),
+                                  call->arguments[ARG_SIDE] ? call->arguments[ARG_SIDE] : Py_None);
+    else if (parameter != ARG_KEYS)
         adapted =
             PyObject_CallFunction(bridge.widen, "OOON", *source, info->name,
                                   parameters[call->data].name, operand_type(call, call->data));

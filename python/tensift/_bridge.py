@@ -9,7 +9,14 @@ from typing import Any
 from tensift._frameworks import framework_class_of, framework_of, handoff_check
 from tensift._frameworks.base import MOVED, Handoff
 from tensift._frameworks.implied import blank_record, count_ids, number_type
-from tensift._frameworks.operands import export, in_numpy, lookup_keys, shift_positions, widen
+from tensift._frameworks.operands import (
+    export,
+    in_numpy,
+    lookup_keys,
+    shift_positions,
+    weight_type,
+    widen,
+)
 from tensift._frameworks.scalars import (
     compared_bytes,
     dimensions,

@@ -10,7 +10,8 @@ import numpy as np
 from tensift import _core
 from tensift._frameworks import cuda, framework_of
 from tensift._frameworks.operands import cast_keys, is_listed
-from tensift._inputs.lists import LIST_CLASSES, leaves_of, readable, without_arrow_scalar
+from tensift._inputs.columns import library_of
+from tensift._inputs.lists import LIST_CLASSES, leaves_of, nulls_of, readable, without_arrow_scalar
 from tensift._inputs.strings import (
     BYTES,
     TEXT,
@@ -18,6 +19,7 @@ from tensift._inputs.strings import (
     copied,
     exported,
     in_fixed_width,
+    only_nulls,
     strings_in,
 )
 from tensift._inputs.zones import common_zone
@@ -88,6 +90,11 @@ class KeyTable:
         if strings := _strings_of_any_length(keys, rows):
             self._is_text = bool(strings.is_text)
             keys = exported(strings, "KeyTable: keys", self._is_text)
+        elif (
+            library_of(type(keys)) and (nulls := nulls_of(keys, "keys")).any()
+        ):  # left in, they would make integers floats
+            kept = ~nulls.any(-1) if rows else ~nulls
+            keys = np.asarray(readable(keys, "keys", nulls_are_zero=True))[kept]
         gpu_arrays: dict[int, Array] = {}
         table = _core.new_table(gpu_arrays)
         self._empty = _CREATE(table, keys, rows, capacity)
@@ -97,6 +104,7 @@ class KeyTable:
         dtype = self.dtype
         self._type: ElementType = dtype if isinstance(dtype, np.dtype) else type_name(dtype)
         self._is_opaque = isinstance(dtype, np.dtype) and is_opaque(dtype)
+        self._has_integers = str(self._type).startswith(("int", "uint", "bool"))
         self._has_strings = isinstance(dtype, np.dtype) and dtype.kind in "SUTO"
         framework = framework_of(self._empty)
         self._turns = None
@@ -131,14 +139,15 @@ class KeyTable:
         x, framework = without_arrow_scalar(x), framework_of(self._empty)
         strings = strings_in(x) if self._has_strings else None
         if self._is_text is not None:
-            if not strings:
-                raise TypeError("KeyTable: the table has strings, but x has none")
+            strings = strings or only_nulls(x, "KeyTable: x")
             return _Items(exported(strings, "KeyTable: x", self._is_text))
         if strings and not strings.is_fixed:
             return _Items(self._empty, *in_fixed_width(strings, "KeyTable: x", self._empty.dtype))
         if is_listed(x, self._type):
             values, is_held = cast_keys(x, "x", "the table", self._type, framework)
             return _Items(self._empty, framework.place(values) if framework else values, is_held)
+        if library_of(type(x)) and self._has_integers and (nulls := nulls_of(x, "x")).any():
+            return _Items(readable(x, "x", nulls_are_zero=True), None, ~nulls, nulls)
         x = readable(x, "x")
         if not self._must_cast(x) or (is_inserted and not self._is_opaque):
             return _Items(x)

@@ -139,7 +139,7 @@ typedef struct TableReadProblem {
     const tsf_key_table *table;
     int64_t *size;    /* in host memory */
     int64_t capacity; /* of `keys`, or OPEN_LENGTH */
-    Result *keys;     /* [n, parts]: bit for bit, but bools as 0 or 1; padded with zeros */
+    Result *keys;     /* [n, parts]: bit for bit, but bools as 0 or 1; padded with 0 or NaT */
 } TableReadProblem;
 
 /* Where each of `tuples` slices lies in a tensor. Element e of tuple s has the offset

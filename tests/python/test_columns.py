@@ -60,7 +60,10 @@ def test_a_null_selects_nothing_under_jit():
 
 
 def test_a_nan_is_a_value_and_not_a_null():
-    for column in pd.Series([0, np.nan]), pa.array([0, np.nan]), pl.Series([0.0, np.nan]):
+    for column in (
+        make([0.0, np.nan])
+        for make in (pd.Series, pa.array, pl.Series, lambda x: pd.Series(x).array)
+    ):
         assert tensift.nonzero(column).tolist() == [[1]]
         assert tensift.cond_take([7, 8], column)[0].tolist() == [8]
     for column in pa.array([None, None]), pl.Series([None, None]):
@@ -93,6 +96,10 @@ def test_a_frame_follows_its_columns(convert):
     assert tensift.cond_take(np.eye(2), frame, "ne", 1)[1].tolist() == [3]
     whole = convert(pd.DataFrame({"a": pd.array([2**60 + 1]), "b": [True]}))
     assert tensift.unique(whole).tolist() == [1, 2**60 + 1]
+
+
+def test_a_column_is_summed_as_an_array_is():
+    assert tensift.segment_reduce(pl.Series([200, 100], dtype=pl.UInt8), pd.Series([0, 0])) == 300
 
 
 def test_a_frame_of_categories_and_of_zones():
@@ -178,6 +185,8 @@ def test_text_that_numpy_would_misread_is_no_date(text):
     ):
         with pytest.raises((TypeError, ValueError), match=r"datetime64\[D\]"):
             call()
+    with pytest.raises(TypeError, match="timedelta64"):
+        tensift.isin(days - days, [text])
     assert tensift.index_of(days, ["2019", "2020-02", "2020"]).tolist() == [2]
 
 
@@ -223,6 +232,8 @@ def test_unique_rows_follow_each_columns_order():
     "call",
     [
         lambda x: tensift.top_k(x, 1)[0],
+        lambda x: tensift.sort(x)[2:],
+        lambda x: tensift.searchsorted([1, 2, 3], x, side="right")[1:2],
         lambda x: tensift.segment_reduce(x, offsets=[0, 3], reduce="max"),
         lambda x: tensift.scatter([0], [0, 0, 0], x, reduce="max"),
         lambda x: tensift.scatter(torch.zeros(1, dtype=torch.int64), [0, 0, 0], x, reduce="max"),
@@ -260,3 +271,12 @@ def test_a_type_that_numpy_lacks_is_refused(x):
     for call in tensift.unique, tensift.nonzero, tensift.KeyTable, lambda x: tensift.isin([600], x):
         with pytest.raises(TypeError, match="which NumPy lacks"):
             call(x)
+
+
+@pytest.mark.parametrize("make", NULLABLE.values(), ids=NULLABLE)
+def test_a_table_of_integers_gives_a_null_no_id(make):
+    big = 2**60 + 1
+    table = tensift.KeyTable(make([big, None, 5]))
+    assert table.insert(make([big + 1, None, 0])).tolist() == [2, -1, 3]
+    assert table.lookup(make([None, big, 0])).tolist() == [-1, 0, 3]
+    assert table.keys().tolist() == [big, 5, big + 1, 0]

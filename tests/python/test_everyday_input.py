@@ -347,3 +347,17 @@ def test_a_number_does_not_overflow_a_narrow_tensor():
     with pytest.raises(TypeError, match="updates"):
         tensift.scatter(base, [0], 3.4e38)
     assert tensift.scatter(base, [0], np.inf).tolist() == [np.inf]
+
+
+def test_a_list_of_weights_takes_the_results_type():
+    for data in np.float32([1]), torch.ones(1), torch.ones(1, requires_grad=True):
+        assert tensift.segment_reduce(data, [0], 1, weights=[0.1], dtype=float).tolist() == [0.1]
+    assert tensift.segment_reduce(np.float32([1]), [0], 1, weights=[0.1], out=np.empty(1)) == 0.1
+    for options in {}, {"dtype": float}:
+        assert tensift.segment_reduce(np.uint8([2]), [0], 1, weights=[1000], **options) == 2000
+
+
+def test_what_is_sought_is_never_rounded():
+    assert tensift.searchsorted(np.float32([2**24]), 2**24 + 1) == 1
+    days, noon = np.array([DAY]), np.array([DAY, DAY + np.timedelta64(12, "h")])
+    assert tensift.searchsorted(days, noon).tolist() == [0, 1]

@@ -149,7 +149,8 @@ def test_shapes_and_rows():
 def test_no_strings(empty):
     assert tensift.unique(empty).dtype == np.dtypes.StringDType()
     assert tensift.index_of(["a"], empty).tolist() == [-1]
-    assert tensift.isin(pa.array(["a"]), []).tolist() == [False]
+    for keys in [], np.array([]), pd.Series([np.nan]):
+        assert tensift.isin(pa.array(["a"]), keys).tolist() == [False]
     table = pickle.loads(pickle.dumps(KeyTable(empty)))
     assert (table.insert([]).size, table.insert([None, "u10"]).tolist()) == (0, [-1, 0])
 
@@ -244,9 +245,10 @@ def test_bad_input_is_refused_and_leaves_a_table_as_it_was(x, error, words):
     ("call", "words"),
     [
         (lambda: tensift.isin(PLAIN, [b"new"]), "keys has bytes, but is compared with text"),
-        (lambda: tensift.isin(PLAIN, [1]), "x has strings, but keys has none"),
+        (lambda: tensift.isin(PLAIN, [1]), "keys has type int64, but is compared with strings"),
+        (lambda: tensift.isin(PLAIN, {"b"}), r"give list\(keys\)"),
         (lambda: KeyTable([b"a"]).insert(PLAIN), "x has text, but is compared with bytes"),
-        (lambda: KeyTable(PLAIN).lookup([1]), "the table has strings, but x has none"),
+        (lambda: KeyTable(PLAIN).lookup([1]), "x has type int64, but is compared with strings"),
         (lambda: KeyTable(np.array([["a"]], "T"), rows=True), "compared by rows"),
         (lambda: tensift.unique(PLAIN, size=9, fill=b"a"), "fill is b'a'"),
         (lambda: tensift.gather(PLAIN, [0]), r"give unique\(data, return_inverse=True\)"),

@@ -9,10 +9,10 @@ import numpy as np
 from tensift._frameworks import framework_class_of
 from tensift._frameworks.base import INSPECTED, TESTED, WRITTEN, Framework, capsule_of, stream_for
 from tensift._inputs import convert
-from tensift._inputs.casts import FLOATS_ROUND, NOTHING_ROUNDS, Cast, cast, mismatch
+from tensift._inputs.casts import FLOATS_ROUND, NOTHING_ROUNDS, NUMBERS_ROUND, Cast, cast, mismatch
 from tensift._inputs.inference import refuse_type
 from tensift._inputs.lists import is_literal, readable, without_arrow_scalar
-from tensift._types import Array, ElementType, is_opaque
+from tensift._types import Array, ElementType, is_opaque, type_name
 
 # By the parameter's kind. NumPy would make an empty list float.
 _EMPTY_LIST_TYPES = {"INDICES": np.int64, "BOOLS": np.bool_}
@@ -25,6 +25,14 @@ def is_listed(value: object, wanted: ElementType | None) -> bool:
     return is_literal(value)
 
 
+def weight_type(dtype: Any, out: Any, lacks_int64: bool) -> str | None:
+    """Name the result's type, as a reduction's `dtype` or else its `out` gives it."""
+    with contextlib.suppress(AttributeError, TypeError):  # each has a message of its own
+        name = type_name(out.dtype if dtype is None else dtype)
+        return name.replace("64", "32") if lacks_int64 else name
+    return None
+
+
 def from_list(
     values: object, name: str, kind: str, use: int, framework: Any, wanted: ElementType | None
 ) -> Array:
@@ -34,7 +42,11 @@ def from_list(
         pads[pads == -1] = 2 ** int(str(wanted).removeprefix("uint")) - 1  # as for a scalar
         values = pads.tolist()
     own_cast = framework.cast if framework else cast
-    array = convert(values, name, wanted, is_tested=bool(use & TESTED), cast=own_cast)
+    rounding = FLOATS_ROUND if kind == "KEYS" else NUMBERS_ROUND
+    array = convert(values, name, wanted, rounding, is_tested=bool(use & TESTED), cast=own_cast)
+    if name == "weights" and str(wanted).startswith("uint") and str(array.dtype) == "int64":
+        # Too large for the data's type, but perhaps not for that of its sum.
+        array = array.astype(np.min_scalar_type(array.max())) if array.min() >= 0 else array
     if kind in _EMPTY_LIST_TYPES and not array.size:
         array = array.astype(_EMPTY_LIST_TYPES[kind])
     return framework.place(array) if framework else array

@@ -24,6 +24,7 @@ def convert(
     values: object,
     name: str,
     dtype: ElementType | None = None,
+    rounding: int = NUMBERS_ROUND,
     *,
     is_tested: bool = False,
     cast: Callable[..., Cast | None] = cast,
@@ -36,5 +37,5 @@ def convert(
     values = readable(values, name, nulls_are_zero=is_tested, may_round=is_tested)
     if dtype is None:
         return infer(values, name, is_tested)
-    fitted = cast(values, dtype, NUMBERS_ROUND)
+    fitted = cast(values, dtype, rounding)
     return fitted[0] if fitted and fitted[1] is None else list_array(values, name)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tensift import _core
 from tensift._inputs.columns import column_array, ordered_categories
 from tensift._inputs.lists import columns_in, nulls_of, readable
-from tensift._inputs.strings import Strings, copied, exported, rank_of, strings_in
+from tensift._inputs.strings import Strings, copied, exported, only_nulls, rank_of, strings_in
 from tensift._inputs.zones import common_zone
 
 Given = dict[str, Any]
@@ -90,7 +90,7 @@ def _with_values(results: Any, change: Callable[[Any], Any]) -> Any:
 
 def _unique_strings(function: str, given: Given, x: Strings) -> Any:
     is_text, fill = bool(x.is_text), given.get("fill")
-    if not isinstance(fill, (str if is_text else bytes) | None):
+    if fill not in (None, 0) and not isinstance(fill, str if is_text else bytes):
         raise TypeError(f"{function}: fill is {fill!r}, which is not of the type of x's strings")
     operand = exported(x, f"{function}: x", is_text)
     options = {name: given[name] for name in given.keys() - {"x", "fill"}}
@@ -128,7 +128,9 @@ def _run(function: str, **given: Any) -> Any:
         if keys and not (x.is_fixed and keys.is_fixed and has_array):
             return _look_up_strings(function, given, x, keys)
         if not keys and not x.is_fixed and x.is_text is not None:
-            raise TypeError(f"{function}: x has strings, but keys has none")
+            return _look_up_strings(
+                function, given, x, only_nulls(given["keys"], f"{function}: keys")
+            )
     return _core.kernels[function](**given)
 
 

@@ -44,6 +44,8 @@ def _from_polars(column: Any) -> _Parts:
 
 def _from_pandas(column: Any) -> _Parts:
     declared = column.dtype
+    if type(declared).__name__ == "NumpyEADtype":
+        return np.asarray(column), None
     if hasattr(declared, "pyarrow_dtype"):
         return _from_arrow(getattr(column, "array", column).__arrow_array__())
     if isinstance(declared, np.dtype) or hasattr(declared, "tz"):  # a NaN or NaT here is a value

@@ -78,9 +78,13 @@ def _remedy_for_objects(array: NDArray[Any], name: str) -> str:
     if not array.ndim and isinstance(array[()], abc.Set | abc.Iterator | abc.ValuesView):
         return f"give list({name})"
     items = array.astype(object)
-    if all(isinstance(item, str | bytes | None) for item in items.flat) and items.any():
+    classes = set(map(type, items.flat))
+    if (
+        any(issubclass(item_class, str | bytes) for item_class in classes)
+        and len(classes - {type(None)}) == 1
+    ):
         return f"to number its strings, give unique({name}, return_inverse=True)[1]"
-    if not {"NoneType", "NAType"}.isdisjoint(kind.__name__ for kind in set(map(type, items.flat))):
+    if not {"NoneType", "NAType"}.isdisjoint(item_class.__name__ for item_class in classes):
         return NULL_REMEDY
     if infer(items.tolist(), name).dtype == object:
         return "give it one plain type, or number its values first"

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from tensift import _core
 from tensift._inputs.columns import columns_of, item_type, library_of
+from tensift._inputs.inference import refuse_type
 from tensift._inputs.lists import columns_in, is_literal, leaves_of, readable, without_arrow_scalar
 from tensift._inputs.times import TIME_CLASSES
 from tensift._types import Array, Flags
@@ -69,6 +70,16 @@ def strings_in(values: Any) -> Strings | None:
     return _of_list(values) if is_literal(values) or isinstance(values, bytes | None) else None
 
 
+def only_nulls(values: object, name: str) -> Strings:
+    """For what meets strings but has none. A column with no value often has a float type."""
+    array = np.asarray(readable(values, name))
+    if array.dtype == object:
+        refuse_type(array, name.rpartition(" ")[2])
+    if (array == array).any():
+        raise TypeError(f"{name} has type {array.dtype}, but is compared with strings")
+    return Strings(np.full(array.shape, None), None)
+
+
 def rank_of(strings: Strings) -> int:
     if library_of(type(strings.source)):
         return 1 if columns_of(strings.source) is None else 2
@@ -97,7 +108,7 @@ def exported(strings: Strings, name: str, is_text: bool) -> object:
         raise TypeError(f"{name} has {own}, but is compared with {other}")
     try:
         if not (source := _arrow_stream(strings.source)):
-            source = readable(strings.source, name)
+            source = readable(strings.source, "it")
             source = (
                 source if getattr(source, "dtype", BYTES).kind == "T" else np.asarray(source, BYTES)
             )

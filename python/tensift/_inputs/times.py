@@ -72,10 +72,10 @@ def parsed(value: Any, dtype: np.dtype[Any]) -> tuple[Any, bool]:
     """Return text or None as a time of the type's kind, and whether that is exact."""
     if not isinstance(value, str | bytes | None):
         return value, True
-    if value is None or dtype.kind == "m" or value.lower() in ("nat", b"nat"):
+    if value is None or value.lower() in ("nat", b"nat"):
         return dtype.type(value), True
-    if not (date := iso_date(value)):
-        raise ValueError(f"{value!r} is no date")
+    if dtype.kind == "m" or not (date := iso_date(value)):
+        raise ValueError(f"{value!r} is no time")
     time, is_exact = _parsed_local(date["local"], date["decimals"])
     if date["hours"]:
         offset = np.timedelta64(60 * int(date["hours"]) + int(date["minutes"] or 0), "m")

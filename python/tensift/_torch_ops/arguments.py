@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from tensift._frameworks import handoff_check
 from tensift._frameworks.base import INSPECTED, NUMBER_TYPES, TESTED
-from tensift._frameworks.operands import export, from_list, lookup_keys
+from tensift._frameworks.operands import export, from_list, lookup_keys, weight_type
 from tensift._frameworks.scalars import dimensions, is_scalar, plain_scalar
 from tensift._frameworks.torch import TorchFramework
 from tensift._inputs.lists import is_literal
@@ -152,12 +152,20 @@ def _convert(name: str, type_: str, value: Any, earlier: dict[str, Any], data: A
     return plain_scalar(value, name, type_name(typed.dtype), TorchFramework(data))
 
 
+def _like_weights(given: dict[str, Any], data: Array) -> Array:
+    """A list of weights takes the result's type."""
+    is_list = is_literal(given["weights"])
+    name = is_list and weight_type(given.get("dtype"), given.get("out"), False)
+    return data.new_empty(0, dtype=getattr(torch, name, data.dtype)) if name else data
+
+
 def converted(function: str, given: dict[str, Any], data: Array) -> dict[str, Any]:
     """Return the given values, converted, and the defaults of the rest."""
     values, typed = dict(OPERATORS[function].defaults), types(function)
     for name in filter(given.__contains__, typed):
         try:
-            values[name] = _convert(name, typed[name], given[name], values, data)
+            like = _like_weights(given, data) if name == "weights" else data
+            values[name] = _convert(name, typed[name], given[name], values, like)
         except (TypeError, ValueError) as error:
             raise type(error)(f"{function}: {name} is refused: {error}") from None
     return values

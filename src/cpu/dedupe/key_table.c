@@ -297,6 +297,9 @@ tsf_status tsf_cpu_table_read(Call *call, const TableReadProblem *problem) {
     const int64_t copied = min_i64(length, table->size) * bytes;
     if (copied > 0)
         memcpy(problem->keys->view.data, table->index.keys, (size_t)copied);
-    tsf_fill_column(call, (Column){problem->keys->view.data, 1}, copied, length * bytes, ZERO_FILL);
+    const Element element = table->index.element;
+    tsf_fill_column(call, (Column){problem->keys->view.data, element.width}, copied / element.width,
+                    length * table->index.parts,
+                    index_fill(element.kind == KIND_TIME ? INT64_MIN : 0, element.width));
     return TSF_OK;
 }

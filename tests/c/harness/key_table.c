@@ -189,7 +189,7 @@ void model_check_keys(tsf_context *context, const ModelTable *model, Choices *ch
     if (!choices)
         return;
 
-    /* A buffer gets the first keys, and then zeros. */
+    /* A buffer gets the first keys, and then zeros or NaT. */
     Shape shape = keys->shape;
     shape.extent[0] = choose_below(choices, 3 * size + 20);
     Placed buffer;
@@ -197,8 +197,10 @@ void model_check_keys(tsf_context *context, const ModelTable *model, Choices *ch
     CHECK_OK(context, tsf_key_table_keys(context, model->table, tsf_output_into(&buffer.tensor)));
     test_device()->synchronize();
     listed = read_placed(&buffer);
-    for (size_t i = 0; i < bytes_of(&listed); i++)
-        CHECK_EQUAL(listed.bytes[i], i < bytes_of(keys) ? keys->bytes[i] : 0);
+    for (size_t i = 0; i < bytes_of(&listed); i++) {
+        const int padding = keys->type.code == TSF_TYPE_TIME && i % 8 == 7 ? 0x80 : 0;
+        CHECK_EQUAL(listed.bytes[i], i < bytes_of(keys) ? keys->bytes[i] : padding);
+    }
     release_placed(&buffer);
 }
 
