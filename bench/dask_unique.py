@@ -19,9 +19,9 @@ import tensift.dask
 WANTED = {"return_inverse": True, "return_counts": True}
 
 
-def median_seconds(call, expected, repeats: int) -> float:
+def median_seconds(call, expected, repeats: int, check=np.testing.assert_array_equal) -> float:
     for result, right in zip(call(), expected, strict=True):
-        np.testing.assert_array_equal(result, right)
+        check(result, right)
     times = []
     for _ in range(repeats):
         started = time.perf_counter()

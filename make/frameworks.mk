@@ -26,5 +26,6 @@ bench-patch: $(PACKAGE) $(call needs,test)
 bench-pytorch: $(PACKAGE) $(call needs,test)
 	$(PYTHON) examples/python/graph_network.py
 
-bench-dask: $(PACKAGE) $(call needs,test)
+bench-dask: $(PACKAGE) $(call needs,test flox)
 	$(PYTHON) -m bench.dask_unique $(ARGS)
+	$(PYTHON) -m bench.dask_labels

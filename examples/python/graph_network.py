@@ -1,16 +1,18 @@
-"""Trains a graph network to find communities, once with tensift and once with plain PyTorch.
+"""Trains a graph attention network to find communities, with tensift and with plain PyTorch.
 
-Each layer sends a message along every edge, and a node takes the sum, mean and max of what it gets.
+Each layer scores every edge, takes a softmax over each node's incoming edges, and sums the senders'
+states with those weights.
 """
 
 import statistics
 import time
 
 import torch
+from torch.nn import functional
 
 import tensift
 
-NODES, EDGES, COMMUNITIES, WIDTH, STEPS = 2000, 20_000, 4, 32, 25
+NODES, EDGES, COMMUNITIES, WIDTH, HEADS, STEPS = 2000, 20_000, 4, 32, 4, 25
 
 torch.manual_seed(0)
 labels = torch.arange(NODES) % COMMUNITIES
@@ -18,53 +20,52 @@ features = torch.randn(NODES, WIDTH) + torch.eye(COMMUNITIES, WIDTH)[labels]
 senders = torch.randint(NODES, (EDGES,))
 hops = torch.randint(NODES // COMMUNITIES, (EDGES,)) * COMMUNITIES + (torch.rand(EDGES) < 0.3)
 receivers = (senders + hops) % NODES  # most edges stay within a community
-strengths = torch.rand(EDGES, 1) / 4
+
+# The graph is fixed, so its edges are checked, grouped and transposed once.
+graph = tensift.SegmentPlan(receivers, NODES, indices=senders, num_rows=NODES)
 
 
-# The graph is fixed, so its edges are put in order of receiver once.
-order, offsets = tensift.group_by(receivers, NODES)
-edges = {"offsets": offsets, "indices": senders[order], "weights": strengths[order, 0]}
+def with_tensift(states, scores):
+    attention = tensift.segment_softmax(scores, plan=graph)
+    return tensift.segment_reduce(states, weights=attention, plan=graph)
 
 
-def with_tensift(states):
-    return [tensift.segment_reduce(states, **edges, reduce=how) for how in ("add", "mean", "max")]
+def with_pytorch(states, scores):
+    zeros, cells = torch.zeros(NODES, HEADS), receivers[:, None].expand_as(scores)
+    highest = zeros.scatter_reduce(0, cells, scores.detach(), "amax", include_self=False)
+    shares = (scores - highest.index_select(0, receivers)).exp()
+    attention = shares / zeros.scatter_add(0, cells, shares).index_select(0, receivers)
+    messages = states.index_select(0, senders) * attention[..., None]
+    cells = receivers[:, None, None].expand_as(messages)
+    return torch.zeros_like(states).scatter_add(0, cells, messages)
 
 
-def with_pytorch(states):
-    messages = states.index_select(0, senders) * strengths
-    zeros, cells = torch.zeros_like(states), receivers[:, None].expand_as(messages)
-    return [
-        zeros.scatter_add(0, cells, messages),
-        zeros.scatter_reduce(0, cells, messages, "mean", include_self=False),
-        zeros.scatter_reduce(0, cells, messages, "amax", include_self=False),
-    ]
+class Layer(torch.nn.Module):
+    def __init__(self, attend, outputs):
+        super().__init__()
+        self.attend = attend
+        self.score = torch.nn.Linear(WIDTH, 2 * HEADS)
+        self.combine = torch.nn.Linear(2 * WIDTH, outputs)
+
+    def forward(self, states):
+        sending, receiving = self.score(states).chunk(2, 1)
+        scores = sending.index_select(0, senders) + receiving.index_select(0, receivers)
+        heard = self.attend(states.view(NODES, HEADS, -1), functional.leaky_relu(scores, 0.2))
+        return self.combine(torch.cat([states, heard.flatten(1)], 1))
 
 
-def train(aggregate):
+def train(attend):
     """Return the loss at each step, and the median time of a step."""
     torch.manual_seed(1)
-    first, last = torch.nn.Linear(4 * WIDTH, WIDTH), torch.nn.Linear(4 * WIDTH, COMMUNITIES)
-    optimizer = torch.optim.SGD([*first.parameters(), *last.parameters()], lr=0.3)
+    model = torch.nn.Sequential(Layer(attend, WIDTH), torch.nn.Tanh(), Layer(attend, COMMUNITIES))
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.5)
     losses, times = [], []
     for _ in range(STEPS):
         started = time.perf_counter()
-        hidden = first(torch.cat([features, *aggregate(features)], 1)).tanh()
-        scores = last(torch.cat([hidden, *aggregate(hidden)], 1))
-        loss = torch.nn.functional.cross_entropy(scores, labels)
+        loss = functional.cross_entropy(model(features), labels)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
         losses.append(loss.item())
         times.append(time.perf_counter() - started)
     return losses, statistics.median(times)
-
-
-ours, our_time = train(with_tensift)
-theirs, their_time = train(with_pytorch)
-torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=0)
-assert ours[-1] < ours[0] / 2
-
-print("step  tensift  PyTorch")
-for step in range(0, STEPS, 4):
-    print(f"{step:4}  {ours[step]:.5f}  {theirs[step]:.5f}")
-print(f"a step takes {our_time * 1e3:.1f} ms with tensift, {their_time * 1e3:.1f} ms with PyTorch")

@@ -21,14 +21,15 @@ enum { MAX_RESULTS = 5 };
 typedef struct Invocation Invocation;
 
 typedef enum Trait {
-    RETURNS_DATA = 1,       /* values flow from the data argument into a result */
-    INDEXES_DATA = 2,       /* the data argument's size says nothing of the work */
-    BROADCASTS = 4,         /* x and mask are broadcast together */
-    FLATTENS = 8,           /* with axis=None, the data is read as 1-D */
-    SEEKS_NONZERO = 16,     /* in its mask, or if it has none, in its data */
-    FLAT_BY_DEFAULT = 32,   /* it flattens if no axis is given, too */
-    EAGER_ONLY = 64,        /* it returns NotImplemented if a framework must see the call */
-    TAKES_COORDINATES = 128 /* each row of its indices is one tuple of coordinates */
+    RETURNS_DATA = 1,        /* values flow from the data argument into a result */
+    INDEXES_DATA = 2,        /* the data argument's size says nothing of the work */
+    BROADCASTS = 4,          /* x and mask are broadcast together */
+    FLATTENS = 8,            /* with axis=None, the data is read as 1-D */
+    SEEKS_NONZERO = 16,      /* in its mask, or if it has none, in its data */
+    FLAT_BY_DEFAULT = 32,    /* it flattens if no axis is given, too */
+    EAGER_ONLY = 64,         /* it returns NotImplemented if a framework must see the call */
+    TAKES_COORDINATES = 128, /* each row of its indices is one tuple of coordinates */
+    ADDS_BY_DEFAULT = 256    /* if `reduce` is left out */
 } Trait;
 
 typedef struct Function {

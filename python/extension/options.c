@@ -63,21 +63,22 @@ static bool is_text(PyObject *value, const char *text) {
     return PyUnicode_Check(value) && PyUnicode_CompareWithASCIIString(value, text) == 0;
 }
 
-#define AS_ALIAS(id, alias, choice) {ARG_##id, alias, choice},
+#define AS_ALIAS(alias, choice) {alias, choice},
 static const struct {
-    Parameter parameter;
     const char *alias, *choice;
 } ALIASES[] = {CHOICE_ALIASES(AS_ALIAS)};
 
-static bool is_alias(size_t row, Parameter parameter, const char *choice) {
-    return ALIASES[row].parameter == parameter && strcmp(ALIASES[row].choice, choice) == 0;
+/* Null if it has none. */
+static const char *alias_of(const char *choice) {
+    for (size_t i = 0; i < sizeof ALIASES / sizeof *ALIASES; i++)
+        if (strcmp(ALIASES[i].choice, choice) == 0)
+            return ALIASES[i].alias;
+    return NULL;
 }
 
 static bool names_choice(Reading at, const char *choice) {
-    bool is_named = is_text(at.argument, choice);
-    for (size_t i = 0; !is_named && i < sizeof ALIASES / sizeof *ALIASES; i++)
-        is_named = is_alias(i, at.parameter, choice) && is_text(at.argument, ALIASES[i].alias);
-    return is_named;
+    return is_text(at.argument, choice) ||
+           (alias_of(choice) && is_text(at.argument, alias_of(choice)));
 }
 
 static void append_name(char *text, size_t size, const char *separator, const char *name) {
@@ -88,18 +89,19 @@ static void append_name(char *text, size_t size, const char *separator, const ch
 static bool read_choice(Reading at) {
     const char *const *choices = parameters[at.parameter].choices;
     const int first = *choices[0] ? 0 : 1;
-    for (int i = first; choices[i]; i++) {
+    const bool is_scatters = at.parameter == ARG_REDUCE && at.call->arguments[ARG_UPDATES];
+    const int end = is_scatters ? TSF_REDUCE_COUNT : INT_MAX;
+    for (int i = first; i < end && choices[i]; i++) {
         if (names_choice(at, choices[i])) {
             *(int32_t *)at.field = i;
             return true;
         }
     }
     char wanted[256] = "one of";
-    for (int i = first; choices[i]; i++) {
+    for (int i = first; i < end && choices[i]; i++) {
         append_name(wanted, sizeof wanted, i > first ? "," : "", choices[i]);
-        for (size_t j = 0; j < sizeof ALIASES / sizeof *ALIASES; j++)
-            if (is_alias(j, at.parameter, choices[i]))
-                append_name(wanted, sizeof wanted, ",", ALIASES[j].alias);
+        if (alias_of(choices[i]))
+            append_name(wanted, sizeof wanted, ",", alias_of(choices[i]));
     }
     return refuse(at, PyExc_ValueError, wanted);
 }
@@ -215,7 +217,7 @@ static bool refuse_tuple_of_arrays(PyObject *indices) {
 static bool count_segments(Invocation *call) {
     PyObject **given = call->arguments;
     PyObject **count = &given[call->arrays == set_of(ARG_IDS) ? ARG_NUM_GROUPS : ARG_NUM_SEGMENTS];
-    if (*count || given[ARG_OFFSETS])
+    if (*count || given[ARG_OFFSETS] || given[ARG_PLAN])
         return true;
     *count = call->segment_count =
         PyObject_CallFunctionObjArgs(bridge.count_ids, given[ARG_IDS], NULL);
@@ -260,7 +262,18 @@ static bool default_record_fill(Invocation *call) {
     return call->wide_fill != NULL;
 }
 
+/* The library cannot tell a date from a duration. */
+static bool refuse_sum_of_dates(const Invocation *call) {
+    PyObject *data = call->sources[call->data];
+    return call->options.reduce != TSF_REDUCE_ADD || !PyArray_Check(data) ||
+           PyArray_TYPE((PyArrayObject *)data) != NPY_DATETIME ||
+           FAIL(PyExc_TypeError, "%U has type %S, but a sum needs numbers or durations",
+                parameters[call->data].name, PyArray_DESCR((PyArrayObject *)data));
+}
+
 bool options_read(Invocation *call) {
+    if (has_trait(call, ADDS_BY_DEFAULT))
+        call->options.reduce = TSF_REDUCE_ADD;
     if (call->lacks_int64)
         call->options.index_dtype = (tsf_dtype){TSF_TYPE_INT, 32, 1};
     const Signature *signature = &call->callable->signature;
@@ -274,5 +287,5 @@ bool options_read(Invocation *call) {
         if (!READERS[info->kind](at))
             return false;
     }
-    return default_record_fill(call);
+    return refuse_sum_of_dates(call) && default_record_fill(call);
 }

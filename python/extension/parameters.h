@@ -25,6 +25,11 @@
     ROW(A_INDICES, a_indices, INDICES)                                                             \
     ROW(B_INDICES, b_indices, INDICES)                                                             \
     ROW(OFFSETS, offsets, INDICES)                                                                 \
+    ROW(INVERSE, inverse, INDICES)                                                                 \
+    ROW(SIZES, sizes, INDICES)                                                                     \
+    ROW(ROW_OFFSETS, row_offsets, INDICES)                                                         \
+    ROW(ROW_TERMS, row_terms, INDICES)                                                             \
+    ROW(ROW_IDS, row_ids, INDICES)                                                                 \
     ROW(MASK, mask, MASK)                                                                          \
     ROW(CONDITION, condition, MASK)                                                                \
     ROW(WHERE, where, BOOLS)                                                                       \
@@ -36,6 +41,7 @@
     ROW(BATCH_DIMS, batch_dims, DIMENSION)                                                         \
     ROW(CAPACITY, capacity, INTEGER)                                                               \
     ROW(DESCENDING, descending, FLAG)                                                              \
+    ROW(CORRECTION, correction, REAL)                                                              \
     ROW(DETERMINISTIC, deterministic, FLAG)                                                        \
     ROW(DISTINCT, distinct, FLAG)                                                                  \
     ROW(DTYPE, dtype, DTYPE)                                                                       \
@@ -51,6 +57,7 @@
     ROW(LOG, log, FLAG)                                                                            \
     ROW(NUM_GROUPS, num_groups, INTEGER)                                                           \
     ROW(NUM_SEGMENTS, num_segments, INTEGER)                                                       \
+    ROW(PLAN, plan, FLAG) /* never read: a call that has one goes to _plan.py */                   \
     ROW(RETURN_COUNTS, return_counts, FLAG)                                                        \
     ROW(RETURN_INDEX, return_index, FLAG)                                                          \
     ROW(RETURN_INVERSE, return_inverse, FLAG)                                                      \
@@ -59,6 +66,7 @@
     ROW(ROWS, rows, FLAG)                                                                          \
     ROW(SHAPE, shape, SHAPE)                                                                       \
     ROW(SIZE, size, INTEGER)                                                                       \
+    ROW(SKIP_NAN, skip_nan, FLAG)                                                                  \
     ROW(SPARSE_GRAD, sparse_grad, FLAG)                                                            \
     ROW(TABLE, table, TABLE)                                                                       \
     ROW(UNSUMMED_DIMS, unsummed_dims, DIMENSION)                                                   \
@@ -73,10 +81,10 @@
     ROW(ORDER, order, "sorted", "first", "consecutive")                                            \
     ROW(OUT_OF_RANGE, out_of_range, "error", "skip")                                               \
     ROW(SIDE, side, "left", "right")                                                               \
-    ROW(REDUCE, reduce, "", "add", "mul", "min", "max", "mean")
+    ROW(REDUCE, reduce, "", "add", "mul", "min", "max", "mean", "count", "var", "std")
 
 /* Other names for a choice. */
-#define CHOICE_ALIASES(ROW) ROW(REDUCE, "sum", "add") ROW(REDUCE, "prod", "mul")
+#define CHOICE_ALIASES(ROW) ROW("sum", "add") ROW("prod", "mul")
 
 /* Where a standard gives a name another meaning: the parameter, its function and its name there. */
 #define RENAMED_PARAMETERS(ROW) ROW(AXES, count_nonzero, axis) ROW(EXTREME, top_k, mode)

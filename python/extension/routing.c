@@ -65,6 +65,10 @@ static bool ask_values(Invocation *call) {
 bool route(Invocation *call) {
     ParameterSet rest = call->arrays;
     call->data = take_first(&rest);
+    if (call->arguments[ARG_PLAN]) {
+        call->handoff = Py_NewRef(Py_None);
+        return true;
+    }
     if (torch_describe(call, call->data))
         while (rest)
             torch_describe(call, take_first(&rest));

@@ -23,10 +23,10 @@ static tsf_status run_softmax(Invocation *call, const Options *given) {
 
 const Function SOFTMAX_FUNCTIONS[] = {
     {run_softmax, PUBLIC_SOFTMAX, RETURNS_DATA,
-     "segment_softmax(x, ids=None, num_segments=None, *, offsets=None, log=False, "
+     "segment_softmax(x, ids=None, num_segments=None, *, offsets=None, plan=None, log=False, "
      "out_of_range='error')" END_SIGNATURE
      "Return the softmax of each column of `x` within each segment, in x's shape.\n\n"
-     "Give `ids` or `offsets`, as for `segment_reduce`. With `log`, return the softmax's\n"
+     "Give `ids`, `offsets` or `plan`, as for `segment_reduce`. With `log`, return the\n"
      "logarithm. It does not overflow. A term of -inf gets 0, or -inf with `log`, even if\n"
      "its whole segment is -inf; so does a term that is in no segment. `out_of_range` is\n"
      "'error' or 'skip'."},

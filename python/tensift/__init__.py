@@ -40,6 +40,7 @@ from tensift._core import (
 )
 from tensift._key_table import KeyTable
 from tensift._patch import patch, unpatch
+from tensift._plan import SegmentPlan
 from tensift._settings import get_num_threads, release_scratch, set_num_threads, show_config
 
 __version__: str = _core.version
@@ -48,6 +49,7 @@ _core.connect(_bridge)
 
 __all__ = [
     "KeyTable",
+    "SegmentPlan",
     "argsort",
     "argwhere",
     "compress",

@@ -6,6 +6,7 @@ import functools
 import importlib
 from typing import Any
 
+from tensift import _plan
 from tensift._frameworks import framework_class_of, framework_of, handoff_check
 from tensift._frameworks.base import MOVED, Handoff
 from tensift._frameworks.implied import blank_record, count_ids, number_type
@@ -40,6 +41,10 @@ def recorder(function: str) -> Any:
     return _imported("tensift._torch_ops.autograd").recorder(function)
 
 
+def _has_column(given: dict[str, Any]) -> bool:
+    return any(library_of(type(value)) for value in given.values())
+
+
 def dispatch(
     function: str, given: dict[str, Any], handoff: Handoff | None, flat: str | None
 ) -> Any:
@@ -47,11 +52,13 @@ def dispatch(
 
     `flat` names data to be read as 1-D.
     """
+    if "plan" in given:
+        return _plan.call(function, calls.checked(function, given) if _has_column(given) else given)
     if not handoff:
         return calls.call(
             function, calls.checked(function, given | {"axis": None} if flat else given)
         )
-    if any(library_of(type(value)) for value in given.values()):
+    if _has_column(given):
         given = calls.checked(function, given)
     if flat:  # by the data's own framework, so that a gradient follows
         data = given[flat]

@@ -73,6 +73,9 @@ xla_handlers: dict[str, object]
 sum: Callable[..., Array]
 sum_elements: Callable[..., Array]
 sum_nd: Callable[..., Array]
+# For plans only.
+permute: Callable[..., Array]
+planned_reduce: Callable[..., Any]
 
 def xla_plan(
     function: str, has_int64: bool, elementwise: str | None, /, **arguments: Any
@@ -288,7 +291,7 @@ def segment_reduce(
     offsets: _ArrayLike = None,
     indices: _ArrayLike = None,
     weights: _ArrayLike = None,
-    reduce: _Reduce = "add",
+    reduce: _Reduce | Literal["count", "var", "std"] = "add",
     fill: _Scalar = None,
     return_positions: bool = False,
     out_of_range: _OutOfRange = "error",
@@ -296,6 +299,9 @@ def segment_reduce(
     sparse_grad: bool = False,
     out: _ArrayLike = None,
     dtype: object = None,
+    skip_nan: bool = False,
+    correction: SupportsFloat = 0,
+    plan: object = None,
 ) -> Array: ...
 def segment_softmax(
     x: _ArrayLike,
@@ -303,6 +309,7 @@ def segment_softmax(
     num_segments: SupportsIndex | None = None,
     *,
     offsets: _ArrayLike = None,
+    plan: object = None,
     log: bool = False,
     out_of_range: _OutOfRange = "error",
 ) -> Array: ...

@@ -51,11 +51,11 @@ SIGNATURES = {
     "group_by": "ids, num_groups=None, *, out_of_range='error', index_dtype=None",
     "segment_reduce": "data, ids=None, num_segments=None, *, offsets=None, indices=None, "
     "weights=None, reduce='add', fill=None, return_positions=False, out_of_range='error', "
-    "deterministic=True, sparse_grad=False, out=None, dtype=None",
+    "deterministic=True, sparse_grad=False, out=None, dtype=None, skip_nan=False, correction=0, plan=None",
     "sort": "x, /, *, axis=-1, descending=False",
     "argsort": "x, /, *, axis=-1, descending=False, index_dtype=None",
     "searchsorted": "x1, x2, /, *, side='left', index_dtype=None",
-    "segment_softmax": "x, ids=None, num_segments=None, *, offsets=None, log=False, "
+    "segment_softmax": "x, ids=None, num_segments=None, *, offsets=None, plan=None, log=False, "
     "out_of_range='error'",
     "top_k": "x, /, k, *, axis=-1, mode='largest', index_dtype=None",
 }
@@ -114,7 +114,7 @@ def shared_options(annotation):
 
 def test_public_names():
     names = {*SIGNATURES, "get_num_threads", "release_scratch", "set_num_threads", "show_config"}
-    names |= {"KeyTable", "patch", "unpatch"}
+    names |= {"KeyTable", "SegmentPlan", "patch", "unpatch"}
     assert set(tensift.__all__) == names
     shown = {name for name in vars(tensift) if not name.startswith("_")}
     assert shown - {"dask", "jax", "onnx", "torch"} == names  # submodules appear once imported
@@ -129,7 +129,16 @@ def test_import_loads_no_other_framework():
 
 # From the lowest up. A part of the package may use only itself and those before it.
 LAYERS = ["_core", "_types", "_results", "_inputs", "_frameworks", "_gradients", "_operators"]
-LAYERS += ["_torch_ops", "_jax_ops", "_dask_ops", "_patch", "_key_table", "_settings", "_bridge"]
+LAYERS += [
+    "_plan",
+    "_torch_ops",
+    "_jax_ops",
+    "_dask_ops",
+    "_patch",
+    "_key_table",
+    "_settings",
+    "_bridge",
+]
 LAYERS += ["dask", "jax", "torch", "onnx", "__init__", "__main__"]
 
 

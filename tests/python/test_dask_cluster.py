@@ -35,7 +35,7 @@ def client(tmp_path):
 
 
 def die_after_first_merge(marker):
-    """A plug-in for workers. Of all that have it, only the first to merge a range kills itself."""
+    """A plug-in for workers. Of all that have it, only the first to finish a merge kills itself."""
 
     class Death(distributed.WorkerPlugin):
         def setup(self, worker):
@@ -53,16 +53,22 @@ def die_after_first_merge(marker):
     return Death()
 
 
-def test_a_worker_is_killed_mid_run(client, tmp_path):
+def dedupe_and_select(functions, x):
+    selected = functions.cond_take(x, x % 7, "lt", 2)
+    return *functions.unique(x, True, True, True), functions.nonzero(x % 3), *selected
+
+
+def statistics(functions, x):
+    return tuple(functions.segment_reduce(x, x % 99, 99, reduce=r) for r in ("sum", "mean", "max"))
+
+
+@pytest.mark.parametrize("everything", [dedupe_and_select, statistics])
+def test_a_worker_is_killed_mid_run(client, tmp_path, everything):
     workers = set(client.run(os.getpid).values())
     assert len(workers - {os.getpid()}) == 2
     client.register_plugin(die_after_first_merge(str(tmp_path / "death")))
 
-    def everything(functions, x):
-        selected = functions.cond_take(x, x % 7, "lt", 2)
-        return *functions.unique(x, True, True, True), functions.nonzero(x % 3), *selected
-
-    futures = client.compute(list(everything(lazy, da.from_array(X, (100, 250)))))
+    futures = client.compute(list(everything(lazy, da.from_array(X, (100, 125)))))
     assert_same(tuple(future.result(timeout=300) for future in futures), everything(tensift, X))
 
     victim, lost_results = map(int, (tmp_path / "death").read_text().split())

@@ -229,3 +229,68 @@ def test_no_task_holds_much_more_than_a_chunk(keys):
         results = dask.persist(*results)
     assert COUNT / CHUNKS <= max(sizes) <= 1.5 * COUNT / CHUNKS
     assert_same(dask.compute(*results), tensift.unique(x, True, True, True))
+
+
+def labelled(dtype, segments):
+    rng = np.random.default_rng(segments)
+    numbers = rng.integers(1, 4, (12, 30, 3)) * rng.choice([1, -1], (12, 30, 3))
+    data = numbers.astype(dtype)
+    if data.dtype.kind not in "biu":
+        data[rng.random(data.shape) < 0.02] = "NaT" if data.dtype.kind in "mM" else np.nan
+    return data, rng.integers(0, segments - 1, (12, 30)).astype(np.uint16)
+
+
+@pytest.mark.parametrize("segments", [4, 200])
+@pytest.mark.parametrize("skip_nan", [False, True])
+@pytest.mark.parametrize(
+    ("dtype", "reductions"),
+    [
+        ("float32", "sum prod mean min max count var std"),
+        ("int8", "sum prod mean max count var"),
+        ("bool", "prod mean min std"),
+        ("complex128", "sum mean count"),
+        ("timedelta64[s]", "sum mean min count"),
+        ("datetime64[D]", "max mean"),
+    ],
+)
+def test_segment_reduce(dtype, reductions, skip_nan, segments):
+    data, ids = labelled(dtype, segments)
+    skip_nan &= data.dtype.kind != "c"
+    chunked = da.from_array(data, ((5, 0, 7), 8, 2)), da.from_array(ids, 7)
+    for reduce in reductions.split():
+        options = {"reduce": reduce, "skip_nan": skip_nan, "correction": int(reduce == "std")}
+        result = lazy.segment_reduce(*chunked, segments, **options)
+        expected = tensift.segment_reduce(data, ids, segments, **options)
+        assert (result.dtype, result.shape) == (expected.dtype, expected.shape)
+        if expected.dtype.kind in "fc":
+            np.testing.assert_allclose(result.compute(), expected, 1e-5, strict=True)
+        else:
+            assert_same(result.compute(), expected)
+
+
+def test_a_variance_far_from_zero_and_durations_past_64_bits():
+    ids = da.zeros(9000, dtype=int, chunks=100)
+    far = 1e9 + np.arange(9000) % 3
+    assert lazy.segment_reduce(
+        da.from_array(far, 100), ids, 1, reduce="var"
+    ).compute() == pytest.approx(2 / 3)
+    ages = da.from_array(np.full(9000, 2**62 + 1, "m8[ns]"), 100)
+    assert lazy.segment_reduce(ages, ids, 1, reduce="mean").compute().astype(int) == 2**62 + 1
+    assert np.isnat(lazy.segment_reduce(ages, ids, 1).compute())
+
+
+def test_segment_reduce_of_a_selection_with_a_fill():
+    x = da.arange(20, chunks=6)
+    kept = x[x % 5 > 2]
+    assert lazy.segment_reduce(kept, kept % 2, 3, fill=-1).compute().tolist() == [44, 44, -1]
+
+
+@pytest.mark.parametrize("segments", [1, 50])
+def test_segment_reduce_refuses_bad_input(segments):
+    data = da.ones(20, chunks=10)
+    with pytest.raises(IndexError, match=r"ids has 77.* out of range"):
+        lazy.segment_reduce(data, np.full(20, 77), segments).compute()
+    with pytest.raises(ValueError, match=r"ids has shape \(19,\), but data has \(20,\)"):
+        lazy.segment_reduce(data, np.zeros(19, int), segments)
+    with pytest.raises(ValueError, match="reduce must be one of"):
+        lazy.segment_reduce(data, np.zeros(20, int), segments, reduce="median")

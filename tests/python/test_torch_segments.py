@@ -62,8 +62,8 @@ def pytorchs(layout, reduce):
         if weights is not None:
             terms = terms * weights[kept][(..., *[None] * (data.ndim - weights.ndim))]
         cells = ids[kept].view(-1, *[1] * (data.ndim - 1)).expand_as(terms)
-        zeros = terms.new_zeros(SEGMENTS, *data.shape[1:])
-        return zeros.scatter_reduce(0, cells, terms, REDUCTIONS[reduce], include_self=False)
+        empty = terms.new_full((SEGMENTS, *data.shape[1:]), reduce == "mul")
+        return empty.scatter_reduce(0, cells, terms, REDUCTIONS[reduce], include_self=False)
 
     return function
 
@@ -188,7 +188,9 @@ def test_any_integer_type(reduce, dtype):
 )
 def test_nothing_to_reduce(rows, columns, offsets, reduce):
     def function(data, weights):
-        return tensift.segment_reduce(data, offsets=offsets, weights=weights, reduce=reduce)
+        return tensift.segment_reduce(
+            data, offsets=offsets, num_segments=len(offsets) - 1, weights=weights, reduce=reduce
+        )
 
     inputs = leaves((rows, columns), (rows,))
     assert_close(gradients(function, *inputs)[1:], [torch.zeros_like(x) for x in inputs])
@@ -261,7 +263,7 @@ def test_a_sparse_gradient_costs_by_the_batch(reduce):
     table = torch.ones(1, 4).expand(2**40, 4).requires_grad_()
     indices = tensor([9, 2**39, 5, 5, 7])
     pooled = tensift.segment_reduce(
-        table, offsets=[1, 2, 4], indices=indices, reduce=reduce, sparse_grad=True
+        table, offsets=[1, 2, 4], num_segments=2, indices=indices, reduce=reduce, sparse_grad=True
     )
     (gradient,) = torch.autograd.grad(pooled.sum(), table)
     assert gradient.is_coalesced() and gradient.indices().tolist() == [[5, 2**39]]

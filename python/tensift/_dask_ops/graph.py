@@ -47,9 +47,14 @@ def as_lazy(x: object, name: str, use: int = INSPECTED) -> Array:
     return da.asarray(x)
 
 
-def in_slabs(array: Array, function: str, name: str) -> Array:
+def check_chunks(array: Array, function: str, name: str) -> Array:
     if not isinstance(array._meta, np.ndarray) or isinstance(array._meta, np.ma.MaskedArray):
         raise TypeError(f"{function}: {name} has chunks of {type(array._meta)}, not NumPy arrays")
+    return array
+
+
+def in_slabs(array: Array, function: str, name: str) -> Array:
+    check_chunks(array, function, name)
     if math.isnan(array.size) and (
         math.isnan(math.prod(array.shape[1:])) or math.prod(array.numblocks[1:]) > 1
     ):

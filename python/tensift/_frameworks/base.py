@@ -116,6 +116,11 @@ class Framework(ABC):
             )
         return self.upload(array)
 
+    @staticmethod
+    def view_of_numpy(array: Array) -> Array:
+        """Return a NumPy array in the form that is quickest beside this framework's."""
+        return array
+
     def finish(self, array: Array) -> Array:
         """Return the result that a filled array from `empty` stands for."""
         return array

@@ -113,6 +113,8 @@ class TorchFramework(Framework):
             raise
         return array, array.data_ptr()
 
+    view_of_numpy = staticmethod(torch.from_numpy)
+
     def upload(self, array: Array) -> Array:
         """Pageable memory is staged before the copy returns, so there is no need to block."""
         tensor = torch.from_numpy(array) if isinstance(array, np.ndarray) else array

@@ -8,6 +8,7 @@ be differentiable too, for higher derivatives.
     copies.py    operators that copy elements: the selects, dedupes and gathers
     scatters.py  the scatters
     segments.py  segment_reduce and gather_dot
+    terms.py     the part of segment_reduce's rule that depends on the reduction
     softmax.py   segment_softmax, and the operator that is its gradient
     products.py  the derivative of a product, for scatters and segments alike
 """

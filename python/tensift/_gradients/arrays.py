@@ -51,6 +51,8 @@ class Arrays(Protocol):
     def scatter_add(self, at: "Addressing", indices: Array, terms: Array, /) -> Array: ...
     def gather_dot(self, a: Array, b: Array, at_a: Array, at_b: Array, rank: int, /) -> Array: ...
 
+    def sum_by_offsets(self, data: Array, rows: Array, at: Array, weights: Array, /) -> Array: ...
+
     def segment_sum(
         self, data: Array, rows: Array, ids: Array, count: Any, weights: Array, ordered: bool, /
     ) -> Array:
@@ -123,6 +125,12 @@ def rounded_to(xp: Arrays, gradient: Array, dtype: Any) -> Array:
 
 def counting_type(xp: Arrays, count: Any) -> Any:
     return xp.int32 if isinstance(count, int) and count < 2**31 else int
+
+
+def ids_of(offsets: Array, count: Any) -> Array:
+    """Term j's id is the count of offsets <= j, minus 1: out of range if j is in no segment."""
+    dtype = "int32" if isinstance(offsets.shape[0], int) and offsets.shape[0] < 2**31 else None
+    return _core.group_by(offsets, count, out_of_range="skip", index_dtype=dtype)[1][1:] - 1
 
 
 def numbered(xp: Arrays, shape: Shape, like: Array) -> Array:

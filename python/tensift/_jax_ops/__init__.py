@@ -13,6 +13,7 @@ import jax
 import numpy as np
 from jax.custom_derivatives import SymbolicZero
 
+from tensift import _plan
 from tensift._frameworks.operands import lookup_keys, shift_positions
 from tensift._gradients.arrays import Arrays
 from tensift._jax_ops import arrays, custom_call
@@ -23,6 +24,8 @@ from tensift._types import Array
 
 Operands = dict[str, Array]
 _ARRAYS: Arrays = arrays
+
+jax.tree_util.register_pytree_node(_plan.SegmentPlan, _plan.flatten, _plan.unflatten)
 
 
 def _no_tangent(result: Array) -> Array:

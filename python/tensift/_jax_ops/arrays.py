@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tensift._gradients.arrays import Addressing, Shape
+from tensift._gradients.arrays import Addressing, Shape, ids_of
 from tensift._jax_ops import softmax
 from tensift._jax_ops.rows import bind, check_countable
 from tensift._types import Array
@@ -89,6 +89,13 @@ def segment_sum(
 ) -> Array:
     operands = {"left": data, "left_rows": rows, "right_rows": ids, "weights": weights}
     return bind(operands, "right", (count, *data.shape[1:]), data.dtype)
+
+
+def sum_by_offsets(data: Array, rows: Array, offsets: Array, weights: Array) -> Array:
+    """Only forward mode and vmap read the ids, so XLA otherwise drops the call that makes them."""
+    operands = {"left": data, "left_rows": rows, "weights": weights}
+    operands |= {"right_rows": ids_of(offsets, len(rows)), "right_offsets": offsets}
+    return bind(operands, "right", (len(offsets) - 1, *data.shape[1:]), data.dtype)
 
 
 def gather_dot(a: Array, b: Array, at_a: Array, at_b: Array, rank: int) -> Array:

@@ -6,7 +6,8 @@ It is a partial derivative of the sum, over the terms j and the columns c, of
 
 Its parameter `result` names one of those three factors, and its operands are the others. So it is
 linear in each, and its transposes are itself with another `result`. Absent rows mean j, absent
-weights mean 1, and a term with a row out of range is left out.
+weights mean 1, and a term with a row out of range is left out. If the terms are in order of
+right_rows, right_offsets may say so, which saves a GPU from sorting them.
 """
 
 import functools
@@ -64,9 +65,10 @@ def _compute(*arrays: Array, names: Sequence[str], result: str, shape: Shape, dt
             terms = jnp.where(trailing(is_within(rows.astype(int), len(data)), data.ndim), terms, 0)
         return terms.astype(dtype)
     addable = _widened(data) if data.dtype.itemsize == 1 else data
-    ids = given[f"{result}_rows"]
+    offsets = given.get(f"{result}_offsets")
+    ids = given[f"{result}_rows"] if offsets is None else None
     return _core.segment_reduce(
-        addable, ids, shape[0], indices=rows, weights=weights, out_of_range="skip"
+        addable, ids, shape[0], offsets=offsets, indices=rows, weights=weights, out_of_range="skip"
     ).astype(dtype)
 
 
@@ -80,7 +82,7 @@ def _differentiate(arrays: Any, tangents: Any, **parameters: Any) -> tuple[Array
     parts = [
         _primitive.bind(*arrays[:i], tangent, *arrays[i + 1 :], **parameters)
         for i, tangent in enumerate(tangents)
-        if not isinstance(tangent, ad.Zero) and not parameters["names"][i].endswith("_rows")
+        if not isinstance(tangent, ad.Zero) and parameters["names"][i] in (*_SIDES, "weights")
     ]
     return result, sum(parts[1:], parts[0]) if parts else jnp.zeros_like(result)
 

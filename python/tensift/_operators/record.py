@@ -14,7 +14,9 @@ from tensift._types import Array
 # A shape, and an argument's own `dtype` or else a type's name, or "index".
 Result: TypeAlias = tuple[tuple[Any, ...], Any]
 
-_REDUCTIONS = {name: name for name in (None, "add", "mul", "min", "max", "mean")}
+_REDUCTIONS = {
+    name: name for name in (None, "add", "mul", "min", "max", "mean", "count", "var", "std")
+}
 _REDUCTIONS |= {"sum": "add", "prod": "mul"}
 
 
@@ -49,9 +51,9 @@ class Operator:
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
-        """By parameter, in order. No framework's operator has `out`."""
+        """By parameter, in order. No framework's operator has `out` or `plan`."""
         parameters = inspect.signature(_core.kernels[self.name]).parameters
-        return {name: parameter.default for name, parameter in parameters.items() if name != "out"}
+        return {name: p.default for name, p in parameters.items() if name not in ("out", "plan")}
 
     @cached_property
     def kinds(self) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The operators on groups and segments."""
 
+from functools import partial
 from typing import Any
 
 from tensift._gradients import segments
@@ -15,7 +16,9 @@ def _reduced_type(a: Arguments) -> Any:
     own = type_name(a.data.dtype)
     if a.dtype is not None:
         return type_name(a.dtype)
-    if a.reduce == "mean" and ("int" in own or own == "bool"):
+    if a.reduce == "count":
+        return "index"
+    if a.reduce in ("mean", "var", "std") and ("int" in own or own == "bool"):
         return "float64"
     if a.reduce in ("add", "mul") and "int" in own:
         return "uint64" if own.startswith("u") else "int64"
@@ -40,10 +43,20 @@ def _dot_shapes(a: Arguments) -> list[Result]:
     return [((pairs, *a.a.shape[1 : 1 + a.unsummed_dims]), dtype)]
 
 
+def _permute_shapes(a: Arguments) -> list[Result]:
+    return [(tuple(a.data.shape), a.data.dtype)]
+
+
+_Reduce = partial(
+    Operator, shapes=_reduce_shapes, gradient=segments.segment_reduce, needed_flag=_positions_flag
+)
+
 OPERATORS = [
     Operator("group_by", _group_by_shapes),
-    Operator(
-        "segment_reduce", _reduce_shapes, segments.segment_reduce, needed_flag=_positions_flag
+    _Reduce(
+        "segment_reduce", implied=dict.fromkeys(["sizes", "row_offsets", "row_terms", "row_ids"])
     ),
+    _Reduce("planned_reduce", implied={"out_of_range": "skip", "num_segments": None}),
+    Operator("permute", _permute_shapes, segments.permute, has_one_result=True),
     Operator("gather_dot", _dot_shapes, segments.gather_dot, has_one_result=True),
 ]

@@ -102,20 +102,21 @@ def scatter_add(at: Addressing, indices: Array, terms: Array) -> Array:
     return at.write(0, indices, terms, reduce="add") if summed is NotImplemented else summed
 
 
+def sum_by_offsets(data: Array, rows: Array, offsets: Array, weights: Array) -> Array:
+    return _core.segment_reduce(
+        data, offsets=offsets, indices=rows, weights=weights, out_of_range="skip"
+    )
+
+
 def segment_sum(
     data: Array, rows: Array, ids: Array, count: Any, weights: Array, ordered: bool
 ) -> Array:
     if ids is None and weights is None:
         return _core.gather(data, rows, out_of_range="skip")
+    if ids is None:
+        return sum_by_offsets(data, rows, arange(count + 1, data, int), weights)
     return _core.segment_reduce(
-        data,
-        ids,
-        count,
-        offsets=arange(count + 1, data, int) if ids is None else None,
-        indices=rows,
-        weights=weights,
-        out_of_range="skip",
-        deterministic=ordered,
+        data, ids, count, indices=rows, weights=weights, out_of_range="skip", deterministic=ordered
     )
 
 

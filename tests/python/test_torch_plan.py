@@ -1,0 +1,121 @@
+"""Plans and the statistics by segment, under PyTorch's autograd and compiler."""
+
+from math import inf, nan
+
+import pytest
+import torch
+from plans import LAYOUTS, REDUCTIONS, inputs_for, plan_for
+from torch import tensor
+from torch.autograd import gradcheck, gradgradcheck
+from torch.testing import assert_close
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import tensift
+import tensift.torch
+
+pytestmark = pytest.mark.pytorch
+
+
+def with_gradients(function, layout):
+    inputs = [tensor(x, requires_grad=True) for x in inputs_for(layout)]
+    result = function(*inputs)
+    grad = torch.arange(result.numel()).view(result.shape).cos()
+    return [result, *torch.autograd.grad(result, inputs, grad, materialize_grads=True)]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("reduce", REDUCTIONS)
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_gradients_have_the_bits_of_the_lists(layout, reduce, is_weighted):
+    def by(**lists):
+        def function(data, weights):
+            weights = weights if is_weighted else None
+            return tensift.segment_reduce(data, weights=weights, reduce=reduce, fill=0, **lists)
+
+        return with_gradients(function, layout)
+
+    for convert in tensor, lambda x: x:
+        assert_close(by(plan=plan_for(layout, convert)), by(**LAYOUTS[layout]), rtol=0, atol=0)
+
+
+def attention(plan):
+    def function(data, scores):
+        shares = tensift.segment_softmax(scores, plan=plan)
+        return tensift.segment_reduce(data, weights=shares, reduce="mean", plan=plan)
+
+    return function
+
+
+@pytest.mark.parametrize("layout", ["ids image", "ids indices skip", "offsets"])
+@pytest.mark.parametrize("convert", [tensor, lambda x: x], ids=["tensors", "numpy"])
+def test_compile_and_transforms(layout, convert):
+    torch.compiler.reset()
+    function = attention(plan_for(layout, convert))
+    expected = with_gradients(function, layout)
+    compiled = torch.compile(function, fullgraph=True, backend="aot_eager")
+    assert_close(with_gradients(compiled, layout), expected, rtol=0, atol=0)
+    mapped = lambda *x: torch.vmap(function)(*(each[None] for each in x))[0]  # noqa: E731
+    assert_close(with_gradients(mapped, layout), expected)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_no_call_sorts_or_waits(layout):
+    class Watcher(TorchDispatchMode):
+        def __torch_dispatch__(self, operator, types, args, kwargs=None):
+            if operator.namespace == "tensift":
+                name = operator.name()
+                assert torch.Tag.cudagraph_unsafe not in operator.tags, name
+                assert not any(word in name for word in ("group_by", "scatter", "unique")), name
+                assert "segment_reduce" not in name or args[1] is None
+                seen.append(name)
+            return operator(*args, **kwargs or {})
+
+    seen, function = [], attention(plan_for(layout, tensor))
+    with Watcher():
+        with_gradients(function, layout)
+    assert "tensift::planned_reduce" in seen
+
+
+def test_a_plan_on_another_device():
+    plan = tensift.SegmentPlan(tensor([0, 0]))
+    plan._lists = plan._lists._replace(offsets=plan._lists.offsets.to("meta"))
+    with pytest.raises(ValueError, match=r"^segment_reduce: plan is refused: it is on the meta"):
+        tensift.segment_reduce(torch.ones(2), plan=plan)
+
+
+IDS, INDICES = tensor([2, 0, 2, 9, 0, 2, 0]), tensor([0, 1, 2, 3, 3, 4, 4])
+
+
+@pytest.mark.parametrize("reduce", REDUCTIONS)
+@pytest.mark.parametrize("skip_nan", [False, True])
+@pytest.mark.parametrize("is_planned", [False, True])
+def test_derivatives_of_the_statistics(reduce, skip_nan, is_planned):
+    torch.manual_seed(0)
+    inputs = [torch.randn(shape).double().requires_grad_() for shape in ((5, 2, 2), (7, 2), ())]
+    holes = torch.zeros(5, 2, 2).double()
+    holes[4, 0, 0] = holes[[1, 3, 4], 1, 1] = nan if skip_nan else 0
+    lists = {"ids": IDS, "num_segments": 3, "indices": INDICES, "out_of_range": "skip"}
+    lists = {"plan": tensift.SegmentPlan(**lists, num_rows=5)} if is_planned else lists
+    options = {"reduce": reduce, "skip_nan": skip_nan, **lists}
+    options |= {"correction": 1} if reduce in ("var", "std") else {}
+
+    def function(data, weights, fill):
+        return tensift.segment_reduce(data + holes, weights=weights, fill=fill, **options)
+
+    assert gradcheck(function, inputs, fast_mode=True, check_forward_ad=True)
+    assert gradgradcheck(function, inputs, fast_mode=True)
+
+
+def test_a_skipped_nan_has_no_gradient_and_spoils_no_other():
+    data, weights = (tensor(x, requires_grad=True) for x in ([nan, 2, inf, 3], [5, 7, 0, nan]))
+    tensift.segment_reduce(data, [0] * 4, weights=weights, skip_nan=True).backward()
+    assert (data.grad.tolist(), weights.grad.tolist()) == ([0, 7, 0, 0], [0, 2, 0, 0])
+
+
+@pytest.mark.parametrize("reduce", ["var", "std"])
+def test_the_gradient_of_a_spread_far_from_zero_or_of_none(reduce):
+    data = torch.cat([1e6 + torch.arange(1000.0) % 7, torch.ones(2)]).requires_grad_()
+    tensift.segment_reduce(data, offsets=[0, 1000, 1002], reduce=reduce).sum().backward()
+    exact = data.detach()[:1000].double().requires_grad_()
+    getattr(exact, reduce)(correction=0).backward()
+    assert_close(data.grad, torch.cat([exact.grad.float(), torch.zeros(2)]), rtol=1e-3, atol=1e-7)
