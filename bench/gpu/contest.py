@@ -45,8 +45,10 @@ def comparable(kind: str, inputs: Inputs, results: list[Tensor]) -> list[Tensor]
     return [values.sort().values, values[inverse]]
 
 
-def agree(actual: list[Tensor], expected: list[Tensor]) -> bool:
+def agree(kind: str, actual: list[Tensor], expected: list[Tensor]) -> bool:
     pairs = zip(actual, expected, strict=True)
+    if kind == "softmax":  # each library has an exponential of its own
+        return all(torch.allclose(a, b, rtol=1e-3, atol=1e-5) for a, b in pairs)
     return all(torch.equal(a.to(b.dtype), b) for a, b in pairs)
 
 
@@ -141,7 +143,7 @@ class Contest:
                     results = as_tensors(idiom.finish(*as_tensors(call())))
                     actual = comparable(row.kind, inputs, results)
                     for form in expected:
-                        if not agree(actual, expected[form]):
+                        if not agree(row.kind, actual, expected[form]):
                             self.tell("fail", f"DISAGREES with tensift{form}")
                     enter(f"{name} {idiom.name}", call, partial(self.tell, "time_peer"))
                 self.tell("begin", name)

@@ -18,10 +18,11 @@ SHOWN_KERNELS = 6
 METHOD = """`make gpu-report` wrote this page. A time is the median wall time from a call in Python
 until the device is idle, and includes allocating the results. tensift and PyTorch take five turns
 each, but short calls still vary with the host between runs. Inputs are on the device already, and
-every idiom's results are first checked equal to tensift's. A ratio is the time of the peer's best
-idiom (`bench/gpu`) over tensift's. The last column is the bytes of the inputs and results for each
-second, as a share of a plain copy's. Rows that end in `_skip` have `out_of_range="skip"`, and those
-with `_any_order` have `deterministic=False`; the peers' calls stay the same."""
+every idiom's results are first checked equal to tensift's, or for a softmax, close. A ratio is the
+time of the peer's best idiom (`bench/gpu`) over tensift's. The last column is the bytes of the
+inputs and results for each second, as a share of a plain copy's. Rows that end in `_skip` have
+`out_of_range="skip"`, and those with `_any_order` have `deterministic=False`; the peers' calls stay
+the same."""
 
 
 def short_name(kernel: str) -> str:

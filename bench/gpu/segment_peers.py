@@ -1,6 +1,6 @@
 """PyTorch's idioms for groups, segments, sorts and tables."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import torch
@@ -94,6 +94,23 @@ class TorchSegments:
             f"embedding_bag's gradient{UNCHECKED}",
             partial(gradient, a, b, at, offsets[:-1], ids, 0),
         )
+
+    def softmax(self, x: Tensor, ids: Tensor, offsets: Tensor) -> Iterator[Idiom]:
+        def by_offsets(terms: Tensor, name: str) -> Tensor:
+            return torch.segment_reduce(terms, name, offsets=offsets, unsafe=True)
+
+        def by_ids(terms: Tensor, name: str) -> Tensor:
+            zeros, cells = x.new_zeros(len(offsets) - 1, x.shape[1]), ids[:, None].expand_as(x)
+            if name == "sum":
+                return zeros.scatter_add_(0, cells, terms)
+            return zeros.scatter_reduce_(0, cells, terms, "amax", include_self=False)
+
+        def call(reduce: Callable[[Tensor, str], Tensor]) -> Tensor:
+            shares = (x - reduce(x.detach(), "max").index_select(0, ids)).exp()
+            return shares / reduce(shares, "sum").index_select(0, ids)
+
+        yield Idiom(f"segment_reduce, exp{UNCHECKED}{HELPED}", partial(call, by_offsets))
+        yield Idiom(f"scatter_reduce_, exp{ATOMIC}{UNCHECKED}", partial(call, by_ids))
 
     def top_k(self, x: Tensor, k: int) -> Iterator[Idiom]:
         yield Idiom("topk", partial(x.topk, k))

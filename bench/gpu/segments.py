@@ -31,6 +31,7 @@ CALLS: dict[str, Callable[..., Call]] = {
         tensift.segment_reduce, x, offsets=offsets, reduce=reduce
     ),
     "edge_dots": lambda a, b, at, ids, offsets: partial(_core.kernels["gather_dot"], a, b, ids, at),
+    "softmax": lambda x, ids, offsets: partial(tensift.segment_softmax, x, offsets=offsets),
     "top_k": lambda x, k: partial(tensift.top_k, x, k),
     "table_insert": lambda batches: partial(number_batches, batches),
     "table_lookup": lambda x, keys: partial(tensift.KeyTable(keys).lookup, x),
@@ -76,6 +77,15 @@ def bags_by_ids(d: Draw) -> Inputs:
 def edge_dots(d: Draw) -> Inputs:
     nodes = d.scaled(100_000)
     return d.summands(nodes, 64), d.summands(nodes, 64), *edges(d, nodes)
+
+
+def softmax(has_hubs: bool = False) -> Row:
+    def draw(d: Draw) -> Inputs:
+        _, ids, offsets = edges(d, d.scaled(100_000), has_hubs)
+        return d.normal(len(ids), 4), ids, offsets
+
+    graph = "segment_sum_hubs" if has_hubs else "segment_sum_1.5M"
+    return Row("softmax", draw, f"4 float32 for each edge of {graph}, by receiver", FORMS)
 
 
 def pool(reduce: str, segments: int, length: int, *width: int) -> Row:
@@ -154,5 +164,8 @@ ROWS: dict[str, Row] = {
     "segment_sum_1.5M_backward_weights": GRAPH_SUMS.backward(0, 1),
     "segment_max_backward": pool("max", 64 * K, 16, 64)._replace(forms=SUM_FORMS).backward(0),
     "segment_huge_sum_backward": pool("add", 8, 128 * K, 64).backward(0),
+    "segment_softmax": softmax(),
+    "segment_softmax_hubs": softmax(has_hubs=True),
+    "segment_softmax_backward": softmax().backward(0),
     "gather_dot": Row("edge_dots", edge_dots, "A dot product for each edge of segment_sum_1.5M"),
 }

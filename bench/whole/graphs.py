@@ -129,11 +129,9 @@ def graphsage(rng: Generator, scale: float) -> Iterator[Way]:
 
 
 def attend(graph: Graph, x: Tensor, sending: Tensor, receiving: Tensor) -> Tensor:
-    reduce = partial(tensift.segment_reduce, offsets=graph.offsets)
     scores = tensift.gather(sending, graph.senders) + tensift.gather(receiving, graph.receivers)
-    scores = functional.leaky_relu(scores, 0.2)
-    shares = (scores - tensift.gather(reduce(scores.detach(), reduce="max"), graph.receivers)).exp()
-    return reduce(x, indices=graph.senders, weights=shares) / reduce(shares)[..., None]
+    shares = tensift.segment_softmax(functional.leaky_relu(scores, 0.2), offsets=graph.offsets)
+    return tensift.segment_reduce(x, offsets=graph.offsets, indices=graph.senders, weights=shares)
 
 
 def exponentials(graph: Graph, sending: Tensor, receiving: Tensor) -> tuple[Tensor, Tensor]:
