@@ -680,8 +680,9 @@ typedef struct tsf_segment_reduce_options {
     tsf_dtype index_dtype;
     /* The result's type, to which data is converted first; zero means the buffer's. With neither, a
      * MEAN, VAR or STD of integers or bools is float64, and any other result has data's type. A sum
-     * of bools, or a sum or product of integers below 64 bits, is then TSF_ERROR_TYPE, since it
-     * could overflow. A COUNT has the index type, which this may also name, and converts nothing.
+     * of bools, or a sum, product or weighted term of integers below 64 bits, is then
+     * TSF_ERROR_TYPE, since it could overflow. A COUNT has the index type, which this may also
+     * name, and converts nothing.
      */
     tsf_dtype dtype;
     /* Nonzero: a term that is NaN or NaT is left out of its column's result, and of its count, but

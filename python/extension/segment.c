@@ -25,9 +25,8 @@ static tsf_dtype reduced_type(const Invocation *call, const Options *given) {
         return (tsf_dtype){TSF_TYPE_INT, widest, 1};
     if (reduce >= TSF_REDUCE_MEAN && (is_integer || code == TSF_TYPE_BOOL))
         return (tsf_dtype){TSF_TYPE_FLOAT, widest, 1};
-    return is_integer && (reduce == TSF_REDUCE_ADD || reduce == TSF_REDUCE_MUL)
-               ? (tsf_dtype){code, widest, 1}
-               : (tsf_dtype){0};
+    const bool may_grow = reduce <= TSF_REDUCE_MUL || tensor_of(call, ARG_WEIGHTS);
+    return is_integer && may_grow ? (tsf_dtype){code, widest, 1} : (tsf_dtype){0};
 }
 
 static tsf_status run_segment_reduce(Invocation *call, const Options *given) {

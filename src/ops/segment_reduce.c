@@ -17,7 +17,8 @@ typedef struct Reducing {
     tsf_dtype weight_type;
 } Reducing;
 
-static tsf_status default_type(Call *call, int32_t reduce, const Input *data, tsf_dtype *type) {
+static tsf_status default_type(Call *call, int32_t reduce, const Input *data, bool has_weights,
+                               tsf_dtype *type) {
     const Element element = data->view.element;
     const bool is_whole = is_integer(element) || element.kind == KIND_BOOL;
     const bool divides = reduce == TSF_REDUCE_MEAN || is_spread((tsf_reduce)reduce);
@@ -26,8 +27,8 @@ static tsf_status default_type(Call *call, int32_t reduce, const Input *data, ts
         return TSF_FAIL(call, TSF_ERROR_TYPE,
                         "data has type bool, whose sum needs a type: give dtype=int to count, or "
                         "reduce by \"max\" to ask whether any is true");
-    if (is_integer(element) && element.width < 8 &&
-        (reduce == TSF_REDUCE_ADD || reduce == TSF_REDUCE_MUL))
+    if (is_integer(element) && element.width < 8 && !divides &&
+        (has_weights || reduce == TSF_REDUCE_ADD || reduce == TSF_REDUCE_MUL))
         return TSF_FAIL(call, TSF_ERROR_TYPE,
                         "data has type %s, which the result may overflow: name the result's type, "
                         "by the option dtype or by a buffer",
@@ -56,7 +57,7 @@ static tsf_status read_result_type(Call *call, Reducing *job, const tsf_tensor *
     else if (same_type(result->type, NO_INDEX_TYPE) && buffer)
         result->type = buffer->dtype;
     else if (same_type(result->type, NO_INDEX_TYPE))
-        TSF_TRY(default_type(call, given, data, &result->type));
+        TSF_TRY(default_type(call, given, data, job->options.weights != NULL, &result->type));
     const bool is_known = tsf_element_of(result->type, &result->view.element);
     *reduce = TSF_REDUCE_MEAN;
     if (same_type(result->type, data->type) && !is_integer(data->view.element))

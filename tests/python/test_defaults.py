@@ -26,6 +26,12 @@ def test_integers_are_reduced_as_in_numpy(tsf, dtype, reduce, own):
     assert_same(weighted, array([own(terms[:2]), own(terms[2:])]))
 
 
+def test_a_weighted_max_of_integers_does_not_wrap(tsf):
+    pixels, weights = array([200, 150], np.uint8), array([2, 1], np.uint8)
+    best = tsf.segment_reduce(pixels, array([0, 0]), weights=weights, reduce="max")
+    assert_same(best, array([400], np.uint64))
+
+
 def test_dtype_or_out_chooses_the_type():
     pixels, ids = array([200, 100], np.uint8), [0, 0]
     assert_same(tensift.segment_reduce(pixels, ids, dtype=np.uint8), array([44], np.uint8))

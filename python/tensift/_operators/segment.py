@@ -20,7 +20,7 @@ def _reduced_type(a: Arguments) -> Any:
         return "index"
     if a.reduce in ("mean", "var", "std") and ("int" in own or own == "bool"):
         return "float64"
-    if a.reduce in ("add", "mul") and "int" in own:
+    if "int" in own and (a.reduce in ("add", "mul") or a.weights is not None):
         return "uint64" if own.startswith("u") else "int64"
     return a.data.dtype
 

@@ -47,7 +47,11 @@ def segment_reduce(
     deterministic=True,
     dtype=None,
 ):
-    if dtype is None and data.dtype.kind in "biu" and reduce not in ("min", "max"):
+    if (
+        dtype is None
+        and data.dtype.kind in "biu"
+        and (reduce not in ("min", "max") or weights is not None)
+    ):
         wide = np.sum(data[:0]).dtype if data.dtype != bool else bool
         dtype = np.float64 if reduce == "mean" else wide
     if dtype is not None:
