@@ -169,7 +169,7 @@ static void finish_window(void *job, Step step) {
         kept[i] += window.kept[i];
     window.kept = places ? kept : NULL;
     tsf_tally_finish(fold, &window, longs,
-                     direct->slots ? list_long_sums(direct, &window, longs) : 0);
+                     places && direct->slots ? list_long_sums(direct, &window, longs) : 0);
 }
 
 /* Whether each worker should have a tally of its own. Merging those must cost little. */

@@ -59,6 +59,7 @@ static void fold_runs(const Grouped *grouped, Tally *tally, const int64_t *bound
     const int64_t segments = tally->segments;
     const int64_t end = bounds[segments];
     int64_t numbers[ITEM_BATCH];
+    TSF_ASSUME(segments > 0);
     for (int64_t i = 0; tally->kept && i < segments; i++)
         tally->kept[i] = bounds[i + 1] - bounds[i];
     /* The kernel initialises the segments that have no base, if it has any term to fold. */
@@ -72,7 +73,7 @@ static void fold_runs(const Grouped *grouped, Tally *tally, const int64_t *bound
         for (int64_t i = 0; order.data && i < stop - begin; i++)
             numbers[i] = column_get(order, begin + i) & mask;
         int64_t last = stop == end ? segments - 1 : first;
-        while (bounds[last + 1] < stop)
+        while (last + 1 < segments && bounds[last + 1] < stop)
             last++;
         const Tally part = tsf_tally_part(fold, tally, first, last + 1 - first);
         (void)tsf_tally_add(fold, &part,
@@ -160,6 +161,24 @@ TSF_INLINE int64_t list_bounds(int width, const char *offsets, int64_t most, int
     return most;
 }
 
+/* Folds a window's columns up to `end`, a slab at a time. A window of no segments stands for the
+ * one long segment that it starts at. A window that has no `kept` needs no finishing. */
+static void fold_window(const Grouped *grouped, Tally window, const int64_t *bounds, int64_t end) {
+    const Fold *fold = grouped->fold;
+    const bool is_long = window.segments == 0;
+    for (; window.column < end; window.column += window.columns) {
+        window.columns = slab_columns(fold, window.column, end);
+        if (is_long) {
+            window.segments = window_segments(window.columns);
+            fold_long(NULL, 1, grouped, window);
+            continue;
+        }
+        fold_runs(grouped, &window, bounds, fold->read_base ? window.segments : 0);
+        if (window.kept)
+            tsf_tally_finish(fold, &window, NULL, 0);
+    }
+}
+
 /* Columns [column, column_end) of segments [first, end), but for those longer than `longest`. */
 static void fold_segments(const Grouped *grouped, int64_t first, int64_t end, int64_t column,
                           int64_t column_end, int64_t longest) {
@@ -184,26 +203,17 @@ static void fold_segments(const Grouped *grouped, int64_t first, int64_t end, in
                                  min_i64(end - first, most), one_run, bounds);
         if (count == 0 && length_of(grouped, first) > longest)
             continue;
-        Tally window = {first,
-                        count,
-                        column,
-                        0,
-                        is_in_result && count > 0
-                            ? fold->result->view.data + first * columns * fold->element.width
-                            : terms,
-                        {fold->has_winners ? (char *)winners : NULL, fold->winner_width},
-                        .kept = is_final && count > 0 && bounds[count] > bounds[0] ? NULL : kept};
-        for (; window.column < column_end; window.column += window.columns) {
-            window.columns = slab_columns(fold, window.column, column_end);
-            if (count == 0) {
-                window.segments = window_segments(window.columns);
-                fold_long(NULL, 1, grouped, window);
-                continue;
-            }
-            fold_runs(grouped, &window, bounds, fold->read_base ? count : 0);
-            if (window.kept)
-                tsf_tally_finish(fold, &window, NULL, 0);
-        }
+        const Tally window = {first,
+                              count,
+                              column,
+                              0,
+                              is_in_result && count > 0
+                                  ? fold->result->view.data + first * columns * fold->element.width
+                                  : terms,
+                              {fold->has_winners ? (char *)winners : NULL, fold->winner_width},
+                              .kept =
+                                  is_final && count > 0 && bounds[count] > bounds[0] ? NULL : kept};
+        fold_window(grouped, window, bounds, column_end);
     }
 }
 

@@ -7,9 +7,12 @@ tsf_status tsf_check_list(Call *call, const View *list, int64_t begin, int64_t e
     if (begin >= end)
         return TSF_OK;
     Addressing at = {.depth = 1, .limit = {limit}};
-    at.listed = (View){(char *)element_at(list, begin), list->element, {0}};
-    tsf_layout_start(&at.listed.layout);
-    tsf_layout_append(&at.listed.layout, end - begin, list->layout.stride[0]);
+    at.listed = *list;
+    if (end - begin < list->layout.count) {
+        at.listed.data = (char *)element_at(list, begin);
+        tsf_layout_start(&at.listed.layout);
+        tsf_layout_append(&at.listed.layout, end - begin, list->layout.stride[0]);
+    }
     const tsf_status status = tsf_check_indices(call, &at);
     if (status != TSF_OK) {
         call->fault.position += begin;

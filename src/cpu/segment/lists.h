@@ -11,7 +11,8 @@ static inline const int64_t *list_in_place(const View *list) {
     return is_plain ? (const int64_t *)list->data : NULL;
 }
 
-/* Reports the first of entries [begin, end) that is outside [0, limit). */
+/* Reports the first of entries [begin, end) that is outside [0, limit). Those must be all of them,
+ * unless the list is 1-D. */
 tsf_status tsf_check_list(Call *call, const View *list, int64_t begin, int64_t end, int64_t limit,
                           int argument);
 

@@ -65,7 +65,7 @@ static void finish_moments(const Fold *fold, const Tally *window, const LongSum 
                            Finished *out) {
     const int64_t length = out->length;
     const int cells = (int)(window->segments * length);
-    double values[BLOCK / 4];
+    double values[BLOCK / 4] = {0};
     if (length == 1)
         list_spreads(1, fold, window, values, out->counts);
     else
@@ -169,8 +169,11 @@ void tsf_finish_planes(const Fold *fold, const Tally *window, const LongSum *lon
     Tally narrow = *window;
     narrow.column /= plane_count(fold->planes);
     narrow.columns /= plane_count(fold->planes);
+    const size_t bytes = (size_t)(narrow.segments * narrow.columns) * sizeof(int64_t);
     Finished finished;
     finished.length = narrow.columns;
+    memset(finished.counts, 0, bytes);
+    memset(finished.elements, 0, bytes);
     if (fold->planes == PLANES_MOMENTS)
         finish_moments(fold, window, longs, count, &finished);
     else if (fold->planes == PLANES_LIMBS)

@@ -103,6 +103,7 @@ static void visit_bucket(const IdBuckets *buckets, int64_t bucket, BatchFn visit
             prefetch_run(partition, chunk + RUNS_AHEAD, bucket, partition->payload.to, bytes);
         for (Run run = partition_run(partition, chunk, bucket); run.begin < run.end;) {
             const int64_t done = batch.count;
+            TSF_ASSUME(done >= 0 && done < ITEM_BATCH);
             const int64_t count = min_i64(run.end - run.begin, ITEM_BATCH - done);
             for (int64_t i = 0; i < count; i++)
                 lists.ids[done + i] = (int64_t)(words[run.begin + i] >> id_shift);
@@ -115,8 +116,10 @@ static void visit_bucket(const IdBuckets *buckets, int64_t bucket, BatchFn visit
                        (size_t)(count * bytes));
             run.begin += count;
             batch.reach = batch.count += count;
-            if (batch.count == ITEM_BATCH)
-                batch.count -= visit(job, batch);
+            if (batch.count == ITEM_BATCH) {
+                (void)visit(job, batch);
+                batch.count = 0;
+            }
         }
     }
     (void)visit(job, batch);

@@ -121,7 +121,7 @@ void tsf_tally_finish(const Fold *fold, const Tally *window, const LongSum *long
         kernels->round_halves(fold->element.kind, window->terms, segments * window->columns,
                               elements);
     }
-    for (const LongSum *sum = longs; count > 0; count--, sum++)
+    for (const LongSum *sum = longs; window->kept && count > 0; count--, sum++)
         WITH_WIDTH(width, round_totals, fold, sum->totals, window->columns,
                    window->kept[sum->segment], elements + sum->segment * window->columns * width);
     fold->write(fold, (Window){window, elements, empty, empty_count});

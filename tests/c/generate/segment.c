@@ -137,32 +137,33 @@ static void choose_statistics(Choices *choices, Case *call) {
     }
 }
 
+/* May turn a sum into a mean. */
+static tsf_dtype choose_result_type(Choices *choices, Settings *settings, tsf_dtype own) {
+    if (settings->reduce > TSF_REDUCE_COUNT)
+        return !is_float_type(own) || choose_one_in(choices, 3) ? choose_float_type(choices) : own;
+    if (!is_numeric_type(own) || settings->any_order || !choose_one_in(choices, 2))
+        return own;
+    if (is_extreme(settings->reduce))
+        return own.bits < 64 ? FLOAT64 : own;
+    if (!is_float_type(own) && !choose_one_in(choices, 3))
+        return choose_one_in(choices, 3) ? choose_type(choices, INTEGER_TYPES) : INT64;
+    if (settings->reduce == TSF_REDUCE_ADD && choose_one_in(choices, 2))
+        settings->reduce = TSF_REDUCE_MEAN;
+    return choose_float_type(choices);
+}
+
 void choose_reduced_type(Choices *choices, Case *call) {
     choose_statistics(choices, call);
     Settings *settings = &call->settings;
     Array *weights = &call->inputs[SEGMENT_WEIGHTS];
     const tsf_dtype own = call->inputs[SEGMENT_DATA].type;
-    tsf_dtype type = own;
     if (settings->reduce == TSF_REDUCE_COUNT) {
         settings->fill = choose_fill(choices, INT32);
         if (settings->fill.kind != TSF_SCALAR_SIGNED)
             settings->fill = (tsf_scalar){0};
         return;
     }
-    if (settings->reduce > TSF_REDUCE_COUNT) {
-        if (!is_float_type(own) || choose_one_in(choices, 3))
-            type = choose_float_type(choices);
-    } else if (is_numeric_type(own) && !settings->any_order && choose_one_in(choices, 2)) {
-        const bool keeps_whole = !is_float_type(own) && !choose_one_in(choices, 3);
-        if (is_extreme(settings->reduce))
-            type = own.bits < 64 ? FLOAT64 : own;
-        else if (keeps_whole)
-            type = choose_one_in(choices, 3) ? choose_type(choices, INTEGER_TYPES) : INT64;
-        else
-            type = choose_float_type(choices);
-        if (is_float_type(type) && settings->reduce == TSF_REDUCE_ADD && choose_one_in(choices, 2))
-            settings->reduce = TSF_REDUCE_MEAN;
-    }
+    const tsf_dtype type = choose_result_type(choices, settings, own);
     if (weights->bytes && !settings->any_order && choose_one_in(choices, 8))
         *weights = choose_array(choices, is_float_type(type) ? UINT8 : BOOL, weights->shape);
     const bool is_usual = is_float_type(own) || !is_numeric_type(own)

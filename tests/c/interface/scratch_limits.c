@@ -17,7 +17,8 @@ static void check_limit(Operator op, Settings settings, const tsf_tensor *const 
     for (int i = 0; i < MAX_INPUTS; i++)
         arguments.inputs[i] = inputs[i];
     tsf_tensor results[MAX_OUTPUTS];
-    for (int i = 0; i < MAX_OUTPUTS && settings.target != TSF_TARGET_IN_PLACE; i++)
+    const int wanted = settings.reduce == TSF_REDUCE_VAR ? 1 : MAX_OUTPUTS;
+    for (int i = 0; i < wanted && settings.target != TSF_TARGET_IN_PLACE; i++)
         arguments.outputs[i] = tsf_output_new(&results[i]);
 
     CHECK_OK(context, tsf_context_begin_workspace_query(context));

@@ -247,6 +247,24 @@ TEST(strategies_fold_splits_the_terms_of_few_segments) {
     }
 }
 
+/* Ids whose dimensions do not collapse into one are checked where they lie. */
+TEST(strategies_fold_finds_a_bad_id_in_a_transposed_image) {
+    int64_t labels[] = {0, 1, 9, 1, 0, 1};
+    int64_t transposed[] = {1, 3};
+    float pixels[6] = {0};
+    float sums[2];
+    tsf_tensor image = TENSOR(labels, INT64, 3, 2);
+    image.strides = transposed;
+    const tsf_segment_reduce_options options = {
+        .struct_size = sizeof options, .ids = &image, .num_segments = tsf_some(2)};
+    tsf_context *context = create_context_with_threads(1);
+    CHECK_EQUAL(tsf_segment_reduce(context, &TENSOR(pixels, FLOAT32, 3, 2), &options,
+                                   tsf_output_into(&TENSOR(sums, FLOAT32, 2)), tsf_output_none()),
+                TSF_ERROR_INDEX);
+    CHECK(strstr(tsf_context_message(context), "9 at position 4,"));
+    tsf_context_destroy(context);
+}
+
 TEST(strategies_dot_heads_of_every_length) {
     static const int64_t lengths[] = {1, 2, 3, 4, 5, 8, 11, 16, 17, 31, 48};
     for (size_t i = 0; i < 4 * COUNT_OF(lengths); i++) {

@@ -188,6 +188,22 @@ static bool add_to_cell(Cell *cell, tsf_dtype type, tsf_reduce reduce, uint64_t 
     return false;
 }
 
+/* Comes before each term, even one that is skipped. */
+static void take_cell_place(Cell *cell, tsf_reduce reduce) {
+    if (is_sum(reduce))
+        take_place(&cell->partial);
+    if (is_variance(reduce))
+        take_scattered_place(&cell->scattering);
+}
+
+/* A count that skips nothing reads nothing, since its data may be of any type. */
+static uint64_t term_bits(const Case *call, const Array *data, int64_t source, int64_t weight) {
+    const Array *weights = &call->inputs[SEGMENT_WEIGHTS];
+    if (call->settings.reduce == TSF_REDUCE_COUNT && !call->settings.skip_nan)
+        return 0;
+    return weights->bytes ? product_bits(data, source, weights, weight) : bits_at(data, source);
+}
+
 static uint64_t cell_bits(Cell *cell, tsf_dtype type, tsf_reduce reduce, double correction,
                           tsf_dtype result_type) {
     if (reduce == TSF_REDUCE_COUNT)
@@ -204,9 +220,7 @@ static uint64_t cell_bits(Cell *cell, tsf_dtype type, tsf_reduce reduce, double 
 }
 
 /* Complex numbers are reduced part by part, as twice the columns. */
-Outcome reference_segment_reduce(const Case *original) {
-    const Case simple = simplified(original);
-    const Case *call = &simple;
+static Outcome reduce_simplified(const Case *call, const Case *original) {
     const Settings *settings = &call->settings;
     const Array *given = &call->inputs[SEGMENT_DATA];
     const Array *weights = &call->inputs[SEGMENT_WEIGHTS];
@@ -225,9 +239,9 @@ Outcome reference_segment_reduce(const Case *original) {
 
     Outcome outcome = {0};
     const int64_t *segment_of = segments_of(&outcome, call, terms);
-    const tsf_dtype index_type = index_array(settings, vector_shape(0), 0).type;
-    const Array result = filled_array(counts ? index_type : given->type,
-                                      with_rows(*shape, segments), settings->fill);
+    const Array result =
+        filled_array(counts ? index_array(settings, vector_shape(0), 0).type : given->type,
+                     with_rows(*shape, segments), settings->fill);
     Array cells = parts_of(&result);
     Array positions = index_array(settings, result.shape, -1);
     Cell *states = test_memory(cells.count, sizeof(Cell));
@@ -238,20 +252,13 @@ Outcome reference_segment_reduce(const Case *original) {
         for (int64_t column = 0; column < columns; column++) {
             const int64_t source = row * columns + column;
             const int64_t cell = segment_of[term] * columns + column;
-            if (is_sum(reduce))
-                take_place(&states[cell].partial);
-            if (is_variance(reduce))
-                take_scattered_place(&states[cell].scattering);
+            take_cell_place(&states[cell], reduce);
             if (row == DROPPED)
                 continue;
             const uint64_t bits =
-                counts && !settings->skip_nan ? 0
-                : weights->bytes
-                    ? product_bits(&data, source, weights, (term * columns + column) / head_columns)
-                    : bits_at(&data, source);
-            if (settings->skip_nan && isnan(number_from_bits(term_type, bits)))
-                continue;
-            if (add_to_cell(&states[cell], term_type, reduce, bits))
+                term_bits(call, &data, source, (term * columns + column) / head_columns);
+            const bool is_left_out = settings->skip_nan && isnan(number_from_bits(term_type, bits));
+            if (!is_left_out && add_to_cell(&states[cell], term_type, reduce, bits))
                 set_number(&positions, cell / parts, term);
         }
     }
@@ -271,6 +278,11 @@ Outcome reference_segment_reduce(const Case *original) {
     outcome.outputs[1] = positions;
     outcome.computed = computed;
     return outcome;
+}
+
+Outcome reference_segment_reduce(const Case *call) {
+    const Case simple = simplified(call);
+    return reduce_simplified(&simple, call);
 }
 
 static uint64_t dot_bits(const Array *a, int64_t a_start, const Array *b, int64_t b_start,
