@@ -89,6 +89,24 @@ def test_graph_of_a_table_and_segments_replays_with_changed_data(device):
     assert_same(table.keys(), on_host.keys())
 
 
+@pytest.mark.torch_graph
+def test_graph_of_a_plans_calls_replays_with_changed_data(device):
+    def attend(plan, scores, table):
+        shares = tensift.segment_softmax(scores, plan=plan)
+        spread = tensift.segment_reduce(table, plan=plan, reduce="std", skip_nan=True)
+        return tensift.segment_reduce(table, weights=shares, plan=plan), spread
+
+    def plan_of(ids):
+        return tensift.SegmentPlan(ids % 7, indices=ids, num_rows=ID_COUNT)
+
+    ids, *inputs = device.tensors(batch(0))
+    plan = plan_of(ids)
+    replay = device.graphed(lambda: attend(plan, *inputs))
+    for tensor, fresh in zip(inputs, device.tensors(batch(1)[1:]), strict=True):
+        tensor.copy_(fresh)
+    assert_same(replay(), attend(plan_of(batch(0)[0]), *batch(1)[1:]))
+
+
 @pytest.mark.parametrize("reduce", ["add", "mean", "max"])
 def test_gradients_of_segments_match_the_cpu(device, reduce):
     ids, scores, table = batch(0)

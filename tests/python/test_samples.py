@@ -68,7 +68,9 @@ def test_signatures_in_the_reference():
     for name, parameters in listed:
         definition = ast.parse(f"def f({parameters.removesuffix(', ...')}): pass")
         shown = ast.unparse(definition.body[0].args).split(", ")
-        real = str(inspect.signature(getattr(tensift, name)))[1:-1].split(", ")
+        own = inspect.signature(getattr(tensift, name)).parameters.values()
+        bare = inspect.Signature([each.replace(annotation=each.empty) for each in own])
+        real = str(bare)[1:-1].split(", ")
         if parameters.endswith("..."):
             positional = real.index("*")
             real = real[:positional] + [part for part in real[positional:] if part in shown]

@@ -101,7 +101,9 @@ def generated_call(name, number):
     function = getattr(tensift, name)
     args, options = MAKERS[name](Draws(random.Random(f"{name} {number}").randint))
     given = inspect.signature(function).bind(*args, **options).arguments
-    given = {key: value for key, value in given.items() if key not in ("fill", "inplace", "out")}
+    given = {
+        key: value for key, value in given.items() if key not in ("fill", "inplace", "out", "dtype")
+    }
     names = [key for key in ("x", "data", "values", "base", "updates", "weights") if key in given]
     inputs = [torch.rand(np.shape(given[key]), dtype=torch.float64) + 0.5 for key in names]
     if "pad" in given:

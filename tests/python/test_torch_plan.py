@@ -54,6 +54,10 @@ def test_compile_and_transforms(layout, convert):
     expected = with_gradients(function, layout)
     compiled = torch.compile(function, fullgraph=True, backend="aot_eager")
     assert_close(with_gradients(compiled, layout), expected, rtol=0, atol=0)
+    module = torch.nn.Module()
+    module.forward = function
+    program = torch.export.export(module, tuple(map(tensor, inputs_for(layout))))
+    assert_close(with_gradients(program.module(), layout), expected, rtol=0, atol=0)
     mapped = lambda *x: torch.vmap(function)(*(each[None] for each in x))[0]  # noqa: E731
     assert_close(with_gradients(mapped, layout), expected)
 
@@ -73,7 +77,7 @@ def test_no_call_sorts_or_waits(layout):
     seen, function = [], attention(plan_for(layout, tensor))
     with Watcher():
         with_gradients(function, layout)
-    assert "tensift::planned_reduce" in seen
+    assert "tensift::planned_reduce.no_wait" in seen
 
 
 def test_a_plan_on_another_device():
@@ -119,3 +123,12 @@ def test_the_gradient_of_a_spread_far_from_zero_or_of_none(reduce):
     exact = data.detach()[:1000].double().requires_grad_()
     getattr(exact, reduce)(correction=0).backward()
     assert_close(data.grad, torch.cat([exact.grad.float(), torch.zeros(2)]), rtol=1e-3, atol=1e-7)
+
+
+def test_a_count_of_data_that_has_a_gradient():
+    def count(x):
+        return tensift.segment_reduce(x, IDS, 10, reduce="count", skip_nan=True)
+
+    x = tensor([1, 2, nan, 4, 5, 6, 7], requires_grad=True)
+    for function in count, torch.compile(count, fullgraph=True, backend="aot_eager"):
+        assert_close(function(x), tensor([3, 0, 2, 0, 0, 0, 0, 0, 0, 1]))

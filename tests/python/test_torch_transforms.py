@@ -177,7 +177,7 @@ ONE_CALL = {
     "top_k": lambda x, i: tensift.top_k(x, 2),
     "unique_with_pad": lambda x, i: tensift.unique_with_pad(i, i[0]),
     "isin": lambda x, i: tensift.isin(i, [2, 3]),
-    "segment_reduce": lambda x, i: tensift.segment_reduce(x, offsets=[0, 3], weights=x[:, 0]),
+    "segment_reduce": lambda x, i: tensift.segment_reduce(x, offsets=[0, 3, 4], weights=x[:, 0]),
     "segment_reduce by ids": lambda x, i: tensift.segment_reduce(
         x, i, 3, indices=i.flip(0), reduce="min", return_positions=True, **SKIP
     ),

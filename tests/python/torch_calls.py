@@ -60,6 +60,9 @@ CALLS |= {
     "segment_reduce": lambda x: ts.segment_reduce(
         x, offsets=[1, 3, 3, 4], indices=[0, 2, 2, 1], weights=x[:, 0], reduce="mean"
     ),
+    "segment_reduce std": lambda x: ts.segment_reduce(
+        x, [1, 0, 1, 0], 2, weights=x[:, :1], reduce="std", correction=1, skip_nan=True
+    ),
     "segment_reduce ids": lambda x: ts.segment_reduce(x, [2, 0, 2, 9], 3, reduce="max", **SKIP),
     "segment_softmax": lambda x: ts.segment_softmax(x, offsets=[0, 3, 3, 4], log=True),
     "segment_softmax ids": lambda x: ts.segment_softmax(x, [2, 0, 2, 9], 3, **SKIP),

@@ -26,7 +26,7 @@ _TYPES_BY_KIND = {
     "SHAPE": "SymInt[]",
 }
 
-_WAITS_UNLESS_GIVEN = {"size", "out_of_range", "pad"}
+_WAITS_UNLESS_GIVEN = {"size", "out_of_range", "pad", "fill"}
 
 
 class SchemaArgument(NamedTuple):
