@@ -51,7 +51,8 @@ SIGNATURES = {
     "group_by": "ids, num_groups=None, *, out_of_range='error', index_dtype=None",
     "segment_reduce": "data, ids=None, num_segments=None, *, offsets=None, indices=None, "
     "weights=None, reduce='add', fill=None, return_positions=False, out_of_range='error', "
-    "deterministic=True, sparse_grad=False, out=None, dtype=None, skip_nan=False, correction=0, plan=None",
+    "deterministic=True, sparse_grad=False, out=None, dtype=None, skip_nan=False, "
+    "correction=0, plan=None",
     "sort": "x, /, *, axis=-1, descending=False",
     "argsort": "x, /, *, axis=-1, descending=False, index_dtype=None",
     "searchsorted": "x1, x2, /, *, side='left', index_dtype=None",

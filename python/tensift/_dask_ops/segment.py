@@ -1,4 +1,4 @@
-"""segment_reduce: each chunk is summarised for the ids that it holds, and a fixed tree merges those."""
+"""segment_reduce: each chunk is summarised for the ids that it holds, and a tree merges those."""
 
 import operator
 from typing import Any, NamedTuple, SupportsFloat, SupportsIndex
@@ -31,7 +31,7 @@ class _Summary(NamedTuple):
 
 
 def _exact_sums(durations: Array, job: _Job, **grouping: Any) -> Array:
-    """Sum as Python's integers, in which a NaT is a NaN. The halves of each number cannot overflow."""
+    """Sum as Python's integers, with NaN for NaT. Sums of 32-bit halves cannot overflow."""
     is_missing = np.isnat(durations)
     numbers = np.where(is_missing, 0, durations.view(np.int64))
     high, low, missing = (
@@ -47,7 +47,8 @@ def _summarise(data: Array, ids: Array, job: _Job) -> _Summary:
         present, ids = _core.unique(ids, return_inverse=True)
         for outside in present[(present < 0) | (present >= job.segments)][:1]:
             raise IndexError(
-                f"segment_reduce: ids has {outside}, which is out of range for {job.segments} segments"
+                f"segment_reduce: ids has {outside}, which is out of range "
+                f"for {job.segments} segments"
             )
 
     def reduced(reduce: Any, **options: Any) -> Array:
@@ -129,7 +130,8 @@ def _chunked_as_data(ids: Array, data: Array) -> Array:
     if np.isnan([*ids.shape, *data.shape]).any():
         if ids.numblocks != data.numblocks[: ids.ndim] or np.isnan(data.shape[ids.ndim :]).any():
             raise ValueError(
-                "segment_reduce: data and ids have chunks of unknown size that do not match; call compute_chunk_sizes() on them"
+                "segment_reduce: data and ids have chunks of unknown size that do not match; "
+                "call compute_chunk_sizes() on them"
             )
         return ids
     if ids.shape != data.shape[: ids.ndim] or not ids.ndim:
