@@ -56,7 +56,7 @@ static tsf_status scatter_of(const tsf_tensor *updates, Invocation *call, const 
     if (!base && given->fill.kind == TSF_SCALAR_ADDRESS) { /* records start as their default fill */
         static const int64_t REPEATING[TSF_MAX_RANK];
         zeros.data = (void *)given->fill.as.address;
-        zeros.strides = REPEATING;
+        zeros.strides = (int64_t *)REPEATING;
         base = &zeros;
     }
     const tsf_target onto_base = given->inplace ? TSF_TARGET_IN_PLACE : TSF_TARGET_COPY;
