@@ -52,3 +52,27 @@ def test_a_number_is_sought_exactly():
 def test_refusals(call, error, message):
     with pytest.raises(error, match=f"^{message}"):
         call()
+
+
+def test_a_listed_float_takes_the_sorted_type_but_an_integer_never_rounds():
+    edges = np.float32([0.1, 2**24])
+    assert [tensift.searchsorted(edges, 0.1, side=side) for side in SIDES] == [0, 1]
+    assert tensift.searchsorted(edges, 2**24 + 1) == 2
+
+
+@pytest.mark.parametrize("side", SIDES)
+@pytest.mark.parametrize("units", [("D", "h"), ("h", "D"), ("M", "D"), ("D", "M"), ("M", "W")])
+def test_times_of_another_unit_are_sought_exactly(units, side):
+    hours = np.append(np.arange(-3000, 3000, 7).astype("M8[h]"), np.datetime64("NaT"))
+    x1, x2 = (hours.astype(f"M8[{unit}]") for unit in units)
+    expected = np.searchsorted(x1.astype("M8[h]"), x2.astype("M8[h]"), side)
+    assert tensift.searchsorted(x1, x2, side=side).tolist() == expected.tolist()
+
+
+def test_times_past_the_sorted_units_range():
+    x1 = np.int64([1 - 2**63, 0, 2**63 - 1, -(2**63)]).view("M8[ns]")
+    early, late = np.datetime64("1000-01-01"), np.datetime64("9999-12-31")
+    assert tensift.searchsorted(x1, [early, late]).tolist() == [0, 3]
+    assert tensift.searchsorted(x1, late, side="right") == 3
+    with pytest.raises(ValueError, match="x2 has 1000-01-01, which does not fit"):
+        tensift.searchsorted(x1, early, side="right")
