@@ -24,6 +24,7 @@ WORKLOADS = {
     "folds.max_and_position": ([30_000], [2_000_000]),
     "folds.mean_by_ids": ([200_000, 1000], [10_000_000, 1_000_000]),
     "folds.variance_by_ids": ([200_000, 1000], [10_000_000, 1_000_000]),
+    "softmax.by_offsets": ([30_000], [2_000_000]),
     "keys.group_by": ([100_000], [10_000_000]),
     "keys.unique_floats": ([50_000], [16_000_000]),
     "keys.unique_hashed": ([50_000], [8_000_000]),

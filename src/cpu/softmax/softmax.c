@@ -191,12 +191,12 @@ static tsf_status normalise_by_ids(Call *call, Softmax *softmax) {
         return tsf_softmax_directly(call, softmax);
     }
     Column grouped;
-    View order;
     TSF_TRY(take_column(call, softmax->terms, sizeof *offsets, &grouped));
     TSF_TRY(tsf_group_ids(call, &problem->grouping, problem->segments, problem->skip, grouped,
                           (Column){(char *)offsets, sizeof *offsets}));
-    view_array(&order, grouped.data, (Element){KIND_SIGNED, sizeof *offsets}, softmax->terms);
-    return normalise_grouped(call, softmax, offsets, &order);
+    view_array(&softmax->own_order, grouped.data, (Element){KIND_SIGNED, sizeof *offsets},
+               softmax->terms);
+    return normalise_grouped(call, softmax, offsets, &softmax->own_order);
 }
 
 tsf_status tsf_cpu_softmax(Call *call, const SoftmaxProblem *problem) {

@@ -23,6 +23,7 @@ typedef struct Softmax {
     int64_t columns;
     const int64_t *offsets; /* valid, and safe from other threads */
     const View *order;      /* each place's term, unchecked; null if the places are the terms */
+    View own_order;         /* the order, if it was made from ids */
     bool is_plain;          /* the kernels can take the operands and the result as they are */
     bool is_far;            /* the operands are contiguous, but large and read out of order */
     int64_t buffer_bytes;
