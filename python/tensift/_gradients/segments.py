@@ -17,6 +17,7 @@ from tensift._gradients.arrays import (
     is_within,
     rounded_to,
     trailing,
+    widened,
 )
 from tensift._gradients.terms import Options, Terms
 from tensift._types import Array
@@ -111,7 +112,7 @@ def segment_reduce(a: Any, results: list[Array]) -> Prepared:
                 counts = terms.by_segment(xp.cast(terms.factors(grad.dtype)[2], int))
             found["fill"] = xp.where(trailing(counts == 0, grad.ndim), grad, 0).sum()
         if reduce == "mean" and not stores:
-            terms, grad = terms.averaged(grad, sizes.clip(1))
+            grad = widened(xp, grad) / trailing(sizes.clip(1), grad.ndim)
         if is_sparse:
             rows, terms = terms.on_touched_rows(may_drop)
         if is_extreme:

@@ -13,7 +13,6 @@ from tensift._gradients.arrays import (
     Addressing,
     Arrays,
     Wanted,
-    is_complex,
     is_within,
     numbered,
     trailing,
@@ -75,15 +74,6 @@ class Terms(NamedTuple):
             data, rank = xp.cast(self.data, grad.dtype), self.call.weight_rank
             found["weights"] = xp.gather_dot(grad, data, self.ids, self.indices, rank)
         return found
-
-    def averaged(self, grad: Array, sizes: Array) -> tuple["Terms", Array]:
-        """Turn a mean into a sum. A weight for each term costs less than dividing whole rows."""
-        xp = self.call.xp
-        if self.call.weight_rank or grad.ndim == 1 or is_complex(grad.dtype):
-            weights = None if self.weights is None else widened(xp, self.weights)
-            return self._replace(weights=weights), widened(xp, grad) / trailing(sizes, grad.ndim)
-        shares = 1 / xp.cast(sizes, grad.dtype if grad.dtype.itemsize > 2 else xp.float32)
-        return self._replace(weights=_core.gather(shares, self.ids, out_of_range="skip")), grad
 
     def extreme(self, grad: Array, positions: Array) -> dict[str, Array]:
         found, xp, rank, rows, slots = {}, self.call.xp, self.call.weight_rank, positions, positions
