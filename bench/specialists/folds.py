@@ -32,20 +32,49 @@ def embedding_bag(x: Tensor, offsets: Tensor, indices: Tensor, **options: Any) -
     )
 
 
-def weighted_sum(rng: Generator, nodes: int) -> Iterator[Way]:
-    """Weighted sum by offsets: {:,} nodes of degree 15, 64 float32"""
+def draw_graph(rng: Generator, nodes: int) -> list[Tensor]:
     edges = 15 * nodes
-    x, offsets, indices, weights = tensors(
+    return tensors(
         normal(rng, nodes, 64),
         offsets_of(skewed(rng, edges, nodes), nodes),
         skewed(rng, edges, nodes),
         normal(rng, edges),
     )
+
+
+def weighted_sum(rng: Generator, nodes: int) -> Iterator[Way]:
+    """Weighted sum by offsets: {:,} nodes of degree 15, 64 float32"""
+    x, offsets, indices, weights = draw_graph(rng, nodes)
     graph = {"offsets": offsets, "indices": indices}
     yield way("tensift", partial(tensift.segment_reduce, x, **graph, weights=weights))
     yield way(
         "FBGEMM embedding_bag", partial(embedding_bag, x, **graph, per_sample_weights=weights)
     )
+
+
+def weighted_sum_and_gradient(rng: Generator, nodes: int) -> Iterator[Way]:
+    """That sum and its gradient, by a plan: {:,} nodes"""
+    x, offsets, indices, weights = draw_graph(rng, nodes)
+    (upstream,) = tensors(normal(rng, nodes, 64))
+    plan = tensift.SegmentPlan(offsets=offsets, indices=indices, num_rows=nodes)
+    leaf = x.clone().requires_grad_()
+
+    def by_plan() -> tuple[Tensor, ...]:
+        sums = tensift.segment_reduce(leaf, weights=weights, plan=plan)
+        return sums.detach(), *torch.autograd.grad(sums, leaf, upstream)
+
+    # The peer's weights are transposed before the clock starts, and it has no autograd to pay for.
+    order, by_sender = tensift.group_by(indices, nodes)
+    receivers, transposed = torch.repeat_interleave(offsets.diff())[order], weights[order]
+
+    def by_bags() -> tuple[Tensor, ...]:
+        return (
+            embedding_bag(x, offsets, indices, per_sample_weights=weights),
+            embedding_bag(upstream, by_sender, receivers, per_sample_weights=transposed),
+        )
+
+    yield way("tensift", by_plan)
+    yield way("FBGEMM embedding_bag, transpose kept", by_bags)
 
 
 def draw_bags(rng: Generator, count: int, rows: int) -> tuple[Tensor, dict[str, Any]]:

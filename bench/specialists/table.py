@@ -18,6 +18,7 @@ from bench.specialists import native
 # Each workload's arguments at the two sizes.
 WORKLOADS = {
     "folds.weighted_sum": ([10_000], [400_000]),
+    "folds.weighted_sum_and_gradient": ([10_000], [400_000]),
     "folds.bags": ([4096, 20_000], [65_536, 4_000_000]),
     "folds.bags_with_sgd": ([4096, 20_000], [65_536, 4_000_000]),
     "folds.rows_by_ids": ([30_000], [2_000_000]),

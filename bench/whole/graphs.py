@@ -26,6 +26,7 @@ class Graph(NamedTuple):
     senders: Tensor
     receivers: Tensor
     offsets: Tensor  # of each receiver's edges
+    plan: tensift.SegmentPlan
 
     @property
     def nodes(self) -> int:
@@ -44,8 +45,9 @@ def power_law_graph(rng: Generator, nodes: int, edges: int) -> Graph:
     drawn = (ends[0] * nodes + ends[1])[ends[0] != ends[1]].unique()
     drawn = drawn[torch.from_numpy(rng.permutation(len(drawn)))[: edges - nodes]]
     pairs = torch.cat([drawn, torch.arange(nodes) * (nodes + 1)]).sort().values
-    receivers = pairs // nodes
-    return Graph(pairs % nodes, receivers, tensift.group_by(receivers, nodes)[1])
+    senders, receivers = pairs % nodes, pairs // nodes
+    plan = tensift.SegmentPlan(receivers, nodes, indices=senders, num_rows=nodes)
+    return Graph(senders, receivers, tensift.group_by(receivers, nodes)[1], plan)
 
 
 def normal(rng: Generator, *shape: int) -> Tensor:
@@ -93,9 +95,7 @@ def gcn(rng: Generator, scale: float) -> Iterator[Way]:
         return task.step(aggregate(aggregate(task.features @ first).relu() @ last))
 
     ways = {
-        "tensift": partial(
-            tensift.segment_reduce, offsets=graph.offsets, indices=graph.senders, weights=strengths
-        ),
+        "tensift": partial(tensift.segment_reduce, plan=graph.plan, weights=strengths),
         "torch CSR product, as PyG": partial(torch.sparse.mm, matrix),
         "torch CSR product, transpose kept": kept_transpose(matrix),
     }
@@ -116,9 +116,7 @@ def graphsage(rng: Generator, scale: float) -> Iterator[Way]:
         return task.step(layer(layer(task.features, *task.weights[:2]).relu(), *task.weights[2:]))
 
     ways = {
-        "tensift": partial(
-            tensift.segment_reduce, offsets=graph.offsets, indices=graph.senders, reduce="mean"
-        ),
+        "tensift": partial(tensift.segment_reduce, plan=graph.plan, reduce="mean"),
         "torch CSR product, as PyG": lambda x: torch.sparse.mm(ones, x, "mean"),
         "torch CSR product, transpose kept": kept_transpose(shares),
     }
@@ -130,8 +128,8 @@ def graphsage(rng: Generator, scale: float) -> Iterator[Way]:
 
 def attend(graph: Graph, x: Tensor, sending: Tensor, receiving: Tensor) -> Tensor:
     scores = tensift.gather(sending, graph.senders) + tensift.gather(receiving, graph.receivers)
-    shares = tensift.segment_softmax(functional.leaky_relu(scores, 0.2), offsets=graph.offsets)
-    return tensift.segment_reduce(x, offsets=graph.offsets, indices=graph.senders, weights=shares)
+    shares = tensift.segment_softmax(functional.leaky_relu(scores, 0.2), plan=graph.plan)
+    return tensift.segment_reduce(x, weights=shares, plan=graph.plan)
 
 
 def exponentials(graph: Graph, sending: Tensor, receiving: Tensor) -> tuple[Tensor, Tensor]:
