@@ -6,10 +6,13 @@
  *
  * The first levels are searched in the guide, which stays in the cache and needs no conversion. */
 #include "core/search.h"
+#include "cpu/prefetch.h"
 #include "cpu/sort/keys.h"
 
 enum {
-    BATCH = 256,
+    /* So many searches of the guide fit the registers. */
+    SIDE_BY_SIDE = 10,
+    BATCH = 24 * SIDE_BY_SIDE,
     /* So many keys fill half of a second-level cache. */
     MOST_GUIDED = 1 << 16,
     /* A key of the guide is worth making if there are this many searches for each. */
@@ -40,20 +43,19 @@ static void make_guide(Search *search) {
 
 /* Counts the stretches that lie wholly before each key. */
 static void search_guide(const Search *search, const uint64_t *keys, int count, int64_t *at) {
-    enum { SIDE_BY_SIDE = 8 };
     for (int first = 0; first < count; first += SIDE_BY_SIDE) {
         const uint64_t *found[SIDE_BY_SIDE];
-#pragma GCC unroll 8
+#pragma GCC unroll 10
         for (int i = 0; i < SIDE_BY_SIDE; i++)
             found[i] = search->guide;
         for (uint64_t left = (uint64_t)search->guided + 1; left > 1; left -= left / 2) {
-#pragma GCC unroll 8
+#pragma GCC unroll 10
             for (int i = 0; i < SIDE_BY_SIDE; i++) {
                 const uint64_t *further = found[i] + left / 2;
                 found[i] = further[-1] <= keys[first + i] ? further : found[i];
             }
         }
-#pragma GCC unroll 8
+#pragma GCC unroll 10
         for (int i = 0; i < SIDE_BY_SIDE; i++)
             at[first + i] = (found[i] - search->guide) * search->stretch;
     }
@@ -105,6 +107,9 @@ static void search_batch(void *job, Step batch) {
     const char *x = read_view(&problem->x, batch.begin, batch.count, buffer);
     make_keys(search, x, problem->x.element, batch.count, keys);
     memset(keys + batch.count, 0, (size_t)(BATCH - batch.count) * sizeof *keys);
+    const int64_t bytes = (int64_t)batch.count * problem->x.element.width;
+    prefetch_lines(x + bytes, bytes); /* the next batch, unless x is strided */
+    prefetch_lines(out.data, (int64_t)batch.count * out.width);
     search_guide(search, keys, batch.count, at);
     if (search->stretch > 1)
         search_stretches(search, x, keys, batch.count, at);

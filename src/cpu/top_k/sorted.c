@@ -98,7 +98,7 @@ static tsf_status sort_lines(Call *shared, const Sorting *sorting, Task task) {
                     .sort = {sorting->kernels, spare + length * sorting->width, spare, length,
                              sorting->width, length}};
     if (!sorting->has_positions && length * sorting->width <= sorting->kernels->sort->few_bytes) {
-        tsf_sort_short_values(&job, task.begin, task.end);
+        tsf_sort_short_values(job, task.begin, task.end);
         return TSF_OK;
     }
     for (int64_t line = task.begin; line < task.end; line++) {

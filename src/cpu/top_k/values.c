@@ -105,14 +105,14 @@ tsf_status tsf_sort_values(LineSort *job) {
 
 /* Several lines take each step together, so that none waits for what it has just stored. Each has a
  * slot as long as its network, padded with the last key. */
-void tsf_sort_short_values(LineSort *job, int64_t begin, int64_t end) {
+void tsf_sort_short_values(LineSort job, int64_t begin, int64_t end) {
     enum { BATCH_BYTES = 8192 };
-    const Kernels *kernels = job->sort.kernels;
-    const int length = (int)job->sort.count;
-    const int64_t width = job->sort.width;
+    const Kernels *kernels = job.sort.kernels;
+    const int length = (int)job.sort.count;
+    const int64_t width = job.sort.width;
     const int slot = 1 << bit_length((uint64_t)length - 1);
     const int64_t most = min_i64(LINE_GROUP, BATCH_BYTES / (slot * width));
-    const Slices *x = &job->problem->x;
+    const Slices *x = &job.problem->x;
     const bool are_packed = layout_is_contiguous(&x->along) && x->inner.count == 1 &&
                             x->outer.rank == 1 && x->outer.stride[0] == length;
     const RangeTest is_minus_zero = {.low = sign_bit(x->element.width)};
@@ -123,11 +123,11 @@ void tsf_sort_short_values(LineSort *job, int64_t begin, int64_t end) {
         uint64_t bits[BLOCK_WORDS];
         Line lines[LINE_GROUP];
         Lost lost[LINE_GROUP];
-        tsf_list_lines(job->problem, begin, count, lines);
+        tsf_list_lines(job.problem, begin, count, lines);
         memset(keys, -1, (size_t)(count * width * slot));
         for (int i = 0; i < count; i++) {
-            start_line(job, lines[i]);
-            read_keys(job, 0, length, keys + i * width * slot);
+            start_line(&job, lines[i]);
+            read_keys(&job, 0, length, keys + i * width * slot);
         }
         const bool may_lose_signs =
             is_float(x->element) &&
@@ -136,14 +136,14 @@ void tsf_sort_short_values(LineSort *job, int64_t begin, int64_t end) {
         for (int i = 0; i < count; i++)
             kernels->sort->sort_few(keys + i * width * slot, (int)width, length, slot);
         for (int i = 0; i < count; i++) {
-            job->sort.words = keys + i * width * slot;
-            lost[i] = find_lost(job, may_lose_signs);
+            job.sort.words = keys + i * width * slot;
+            lost[i] = find_lost(&job, may_lose_signs);
         }
-        decode(job, keys, count * slot, elements);
+        decode(&job, keys, count * slot, elements);
         for (int64_t i = 0; i < count; i++) {
-            start_line(job, lines[i]);
-            write_elements(job, elements + i * slot * job->x.element.width, 0, length);
-            restore_lost(job, lost[i]);
+            start_line(&job, lines[i]);
+            write_elements(&job, elements + i * slot * job.x.element.width, 0, length);
+            restore_lost(&job, lost[i]);
         }
     }
 }

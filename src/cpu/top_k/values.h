@@ -32,6 +32,6 @@ static inline void cover_line(LineSort *job, void (*run)(void *job, Task task)) 
 tsf_status tsf_sort_values(LineSort *job);
 
 /* For lines [begin, end), if one fits a sorting network. Needs no words. */
-void tsf_sort_short_values(LineSort *job, int64_t begin, int64_t end);
+void tsf_sort_short_values(LineSort job, int64_t begin, int64_t end);
 
 #endif
