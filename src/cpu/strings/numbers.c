@@ -91,7 +91,7 @@ static tsf_status take_firsts(Call *call, Numbering *numbering) {
 static void verify_batch(void *job, Step batch) {
     Numbering *numbering = job;
     const tsf_string *firsts = numbering->distinct->strings;
-    const Column groups = column_from(numbering->groups, batch.begin);
+    const Column groups = numbering->groups;
     tsf_string strings[STRING_BATCH];
     const char *held[STRING_BATCH];
     uint16_t repeats[STRING_BATCH];
@@ -99,7 +99,7 @@ static void verify_batch(void *job, Step batch) {
     int64_t length_changes = 0;
     tsf_strings_read(numbering->items, batch.begin, batch.count, strings);
     for (int64_t i = 0; i < batch.count; i++) {
-        const tsf_string first = firsts[column_get(groups, i)];
+        const tsf_string first = firsts[column_get(groups, batch.begin + i)];
         __builtin_prefetch(first.bytes);
         held[i] = first.bytes;
         length_changes |= first.length ^ strings[i].length;

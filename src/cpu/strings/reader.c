@@ -40,7 +40,7 @@ static Chunk chunk_after(const Chunk *before, const Strings *strings,
     Chunk chunk = {before->end, before->end + array->length,
                    .values = entries_of(values, strings->width), .bytes = ""};
     if (strings->layout == STRINGS_BY_OFFSETS && values->length > 0 && values->buffers[2]) {
-        const Element offset = {KIND_SIGNED, (int)strings->width};
+        const Element offset = {KIND_SIGNED, strings->width == 4 ? 4 : 8};
         chunk.bytes = values->buffers[2];
         chunk.size = load_index_once(chunk.values.first + values->length * offset.width, offset);
     }
@@ -160,6 +160,7 @@ TSF_INLINE bool read_offsets(int width, const Chunk *chunk, int64_t i, int count
 #pragma GCC unroll 4
     for (int64_t j = 0; j < count; j++) {
         const int64_t end = load_index_once(next += width, offset);
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer plus a bad offset is undefined. */
         out[j] = (tsf_string){(const char *)((uintptr_t)chunk->bytes + (uint64_t)begin),
                               (int64_t)((uint64_t)end - (uint64_t)begin)};
         signs |= out[j].length | end;
