@@ -69,3 +69,14 @@ def train(attend):
         losses.append(loss.item())
         times.append(time.perf_counter() - started)
     return losses, statistics.median(times)
+
+
+ours, our_time = train(with_tensift)
+theirs, their_time = train(with_pytorch)
+torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=0)
+assert ours[-1] < ours[0] / 2
+
+print("step  tensift  PyTorch")
+for step in range(0, STEPS, 4):
+    print(f"{step:4}  {ours[step]:.5f}  {theirs[step]:.5f}")
+print(f"a step takes {our_time * 1e3:.1f} ms with tensift, {their_time * 1e3:.1f} ms with PyTorch")
