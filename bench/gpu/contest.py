@@ -47,7 +47,7 @@ def comparable(kind: str, inputs: Inputs, results: list[Tensor]) -> list[Tensor]
 
 def agree(kind: str, actual: list[Tensor], expected: list[Tensor]) -> bool:
     pairs = zip(actual, expected, strict=True)
-    if kind == "softmax":  # each library has an exponential of its own
+    if kind in {"softmax", "variance"}:  # each library rounds these in its own way
         return all(torch.allclose(a, b, rtol=1e-3, atol=1e-5) for a, b in pairs)
     return all(torch.equal(a.to(b.dtype), b) for a, b in pairs)
 

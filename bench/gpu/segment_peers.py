@@ -81,6 +81,11 @@ class TorchSegments:
                 lambda: torch.stack([of_all(part, 0) for part in x.split(lengths)]),
             )
 
+    def variance(self, x: Tensor, offsets: Tensor) -> Iterator[Idiom]:
+        mean = partial(torch.segment_reduce, reduce="mean", offsets=offsets, unsafe=True)
+        ids = torch.repeat_interleave(offsets.diff())
+        yield Idiom(f"two segment_reduce{UNCHECKED}", lambda: mean((x - mean(x)[ids]).square_()))
+
     def edge_dots(
         self, a: Tensor, b: Tensor, at: Tensor, ids: Tensor, offsets: Tensor
     ) -> Iterator[Idiom]:

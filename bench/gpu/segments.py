@@ -30,6 +30,9 @@ CALLS: dict[str, Callable[..., Call]] = {
     "pool": lambda x, offsets, reduce: partial(
         tensift.segment_reduce, x, offsets=offsets, reduce=reduce
     ),
+    "variance": lambda x, offsets: partial(
+        tensift.segment_reduce, x, offsets=offsets, reduce="var"
+    ),
     "edge_dots": lambda a, b, at, ids, offsets: partial(_core.kernels["gather_dot"], a, b, ids, at),
     "softmax": lambda x, ids, offsets: partial(tensift.segment_softmax, x, offsets=offsets),
     "top_k": lambda x, k: partial(tensift.top_k, x, k),
@@ -102,6 +105,12 @@ def pool(reduce: str, segments: int, length: int, *width: int) -> Row:
     return Row("pool", draw, about, SUM_FORMS if reduce == "add" else FORMS)
 
 
+def variance(segments: int, length: int, *width: int) -> Row:
+    sums = pool("add", segments, length, *width)
+    about = f"Variances of {segments:,} segments, of float32 {[length, *width]} on average"
+    return Row("variance", lambda d: sums.draw(d)[:2], about, FORMS)
+
+
 def top(
     k: int, lines: int, length: int, dtype: torch.dtype = torch.float32, order: str = "normal"
 ) -> Row:
@@ -156,6 +165,7 @@ ROWS: dict[str, Row] = {
     ),
     "segment_max": pool("max", 256 * K, 16, 64),
     "segment_huge_sum": pool("add", 8, 128 * K, 64),
+    "segment_var": variance(256 * K, 16, 64),
     "segment_huge_max": pool("max", 8, 128 * K, 64),
     "segment_huge_sum_1d": pool("add", 4, M),
     "segment_huge_max_1d": pool("max", 4, M),

@@ -151,7 +151,7 @@ TSF_INLINE Folded fold_repeated_ids(Loop loop, Terms terms, Cells cells) {
         FOR_EACH_VECTOR(loop) {
             held[v] = load_cell(loop, cell, column_in(loop, &strip, v));
         }
-        do {
+        for (bool has_id = true; has_id; j++, has_id = j < end && cells.ids[j] == id) {
             prefetch_stream(cells.ids + j);
             if (loop.bare_length)
                 prefetch_stream(picked_row(loop, &terms, (uint64_t)j));
@@ -164,32 +164,42 @@ TSF_INLINE Folded fold_repeated_ids(Loop loop, Terms terms, Cells cells) {
             combine_strip(loop, &terms, j, picked_row(loop, &terms, pick), &strip, held);
             if (!counts_places && has_places(loop, &cells))
                 cells.places[id] = 1;
-        } while (++j < end && cells.ids[j] == id);
+        }
         FOR_EACH_VECTOR(loop) {
             store_cell(loop, cell, column_in(loop, &strip, v), held[v]);
         }
-        if (counts_places && (cells.places[id] += (uint8_t)(j - folded.terms)) == 0)
+        if (counts_places)
+            cells.places[id] += (uint8_t)(j - folded.terms);
+        if (counts_places && cells.places[id] == 0)
             cells.end_block(cells.owner, id);
     }
     return folded;
 }
 
+enum { GROUP = CACHE_LINE_BYTES / sizeof(int64_t) };
+
+/* For the group of bare terms from j on. The larger a cell, the more of them miss the cache. */
+TSF_INLINE void prefetch_group(Loop loop, const Terms *terms, const Cells *cells, int64_t j) {
+    const int64_t ahead = loop.observes ? 256 : loop.skips_nan ? 128 : 64;
+    if (terms->is_distant) {
+        prefetch_past(cells->ids + j, STREAM_AHEAD * sizeof *cells->ids);
+        prefetch_lines(picked_row(loop, terms, j + STREAM_AHEAD),
+                       (int64_t)GROUP * loop.bare_length * loop.element.width);
+    }
+    for (int64_t i = 0; j + GROUP + ahead <= cells->reach && i < GROUP; i++)
+        prefetch_cell(loop, terms, cells, j + i + ahead);
+}
+
 /* Terms in any order. Bare rows are so quick that they are prefetched a group at a time. */
 TSF_INLINE Folded fold_by_id(Loop loop, Terms terms, Cells cells) {
-    enum { GROUP = CACHE_LINE_BYTES / sizeof *cells.ids, MOST_HELD = 3 };
-    const int64_t bare_ahead = loop.observes ? 256 : loop.skips_nan ? 128 : 64;
+    enum { MOST_HELD = 3 };
     if (loop.vectors > 0 && loop.vectors <= MOST_HELD && begin_with_runs(cells.ids, terms.count))
         return fold_repeated_ids(loop, terms, cells);
     const int64_t row_bytes = row_length(loop, &terms) * loop.element.width;
     Folded folded = {terms.count, false};
     int64_t j = 0;
     for (; loop.bare_length && j + GROUP <= terms.count; j += GROUP) {
-        if (terms.is_distant) {
-            prefetch_past(cells.ids + j, STREAM_AHEAD * sizeof *cells.ids);
-            prefetch_lines(picked_row(loop, &terms, j + STREAM_AHEAD), GROUP * row_bytes);
-        }
-        for (int64_t i = 0; j + GROUP + bare_ahead <= cells.reach && i < GROUP; i++)
-            prefetch_cell(loop, &terms, &cells, j + i + bare_ahead);
+        prefetch_group(loop, &terms, &cells, j);
 #pragma GCC unroll 8
         for (int64_t i = 0; i < GROUP; i++) {
             if (!take_term(loop, &terms, &cells, j + i, &folded))
@@ -264,6 +274,18 @@ TSF_INLINE Folded fold_strip(Loop loop, Terms terms, Cells cells, Strip strip) {
     return folded;
 }
 
+TSF_INLINE void start_cell(Loop loop, Cell cell, int64_t length, bool is_empty) {
+    const int width = loop.element.width;
+    const uint64_t start = is_empty ? 0 : identity_bits(loop.operation, loop.element);
+    if (loop.observes)
+        memset(cell.terms, 0, (size_t)length * sizeof(Moments));
+    for (int64_t c = 0; !loop.observes && c < length; c++) {
+        store_bits(cell.terms + c * width, width, start);
+        if (loop.has_winners)
+            ((int64_t *)cell.winners)[c] = -1;
+    }
+}
+
 /* Runs of any type. A single element stays in a register; a row is combined in its cell. */
 TSF_INLINE Folded fold_runs(Loop loop, Terms terms, Cells cells) {
     const int width = loop.element.width;
@@ -273,18 +295,12 @@ TSF_INLINE Folded fold_runs(Loop loop, Terms terms, Cells cells) {
     for (int64_t run = 0, j = 0; run < cells.runs; run++) {
         const int64_t end = end_of_run(&terms, &cells, run);
         const Cell cell = cell_at(loop, &cells, run);
-        const uint64_t start = j == end ? 0 : identity_bits(loop.operation, loop.element);
-        if (loop.observes && run >= cells.resumed)
-            memset(cell.terms, 0, (size_t)length * sizeof(Moments));
+        if (run >= cells.resumed)
+            start_cell(loop, cell, length, j == end);
         if (loop.observes && loop.bare_length) {
             observe_run(loop.skips_nan, (Moments *)cell.terms, terms.rows.data, j, end);
             j = end;
             continue;
-        }
-        for (int64_t c = 0; !loop.observes && run >= cells.resumed && c < length; c++) {
-            store_bits(cell.terms + c * width, width, start);
-            if (loop.has_winners)
-                ((int64_t *)cell.winners)[c] = -1;
         }
         uint64_t held = term_of(loop.operation, loop.element, load_bits(cell.terms, width));
         for (; j < end; j++) {

@@ -115,10 +115,11 @@ TSF_INLINE void flag_rows(int width, Kind kind, Operation operation, const char 
             prefetch_lines(rows + i * length * width + 2 * STREAM_AHEAD_BYTES, length * width);
         for (int64_t c = 0; c < length; c++) {
             const uint64_t term = load_bits(rows + (i * length + c) * width, width);
+            const double wide = double_from_bits(term);
+            const float single = float_from_bits((uint32_t)term);
             const bool is_number = kind == KIND_TIME ? term != sign_bit(8)
-                                   : width == 8
-                                       ? double_from_bits(term) == double_from_bits(term)
-                                       : float_of(element, term) == float_of(element, term);
+                                   : width == 8      ? wide == wide
+                                                     : single == single;
             store_bits(out + (2 * i * length + c) * width, width, is_number ? term : identity);
             store_bits(out + ((2 * i + 1) * length + c) * width, width,
                        is_number ? flag : identity);

@@ -126,6 +126,7 @@ static double *last_totals(const Direct *direct, int64_t segment) {
     const Fold *fold = direct->fold;
     const Element element = fold->combiner.element;
     const int64_t slot = direct->slots[segment];
+    TSF_ASSUME(direct->totals);
     double *totals = direct->totals + slot * fold->columns;
     char *sums = direct->all.terms + segment * row_bytes(fold);
     tsf_add_block(fold, sums, direct->all.columns, totals);

@@ -52,12 +52,12 @@ static int slab_columns(const Fold *fold, int64_t column, int64_t end) {
 /* Folds places [bounds[i], bounds[i + 1]) into segment i of the tally. The first `based` segments
  * start from their bases. */
 static void fold_runs(const Grouped *grouped, Tally *tally, const int64_t *bounds, int64_t based) {
+    const int64_t segments = tally->segments;
+    const int64_t end = bounds[segments];
     Fold *fold = grouped->fold;
     const Column order = grouped->groups.order;
     const int64_t mask = (int64_t)low_bits(grouped->groups.number_bits);
     const int64_t limit = tsf_batch_limit(fold, tally, order.data);
-    const int64_t segments = tally->segments;
-    const int64_t end = bounds[segments];
     int64_t numbers[ITEM_BATCH];
     TSF_ASSUME(segments > 0);
     for (int64_t i = 0; tally->kept && i < segments; i++)
@@ -148,34 +148,35 @@ static void fold_long(Call *call, int workers, const Grouped *grouped, Tally blo
 
 /* Lists the bounds of up to `most` segments, and returns how many come before the first that is
  * longer than `longest`. */
-TSF_INLINE int64_t list_bounds(int width, const char *offsets, int64_t most, int64_t longest,
-                               int64_t *restrict bounds) {
-    const Column listed = {(char *)offsets, width};
-    bounds[0] = column_get(listed, 0);
+TSF_INLINE int64_t list_bounds(int width, const Grouped *grouped, int64_t first, int64_t most,
+                               int64_t longest, int64_t *restrict bounds) {
+    const Column offsets = {grouped->groups.offsets.data, width};
+    int64_t count = 0;
+    bounds[0] = column_get(offsets, first);
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < most; i++) {
-        bounds[i + 1] = column_get(listed, i + 1);
-        if (bounds[i + 1] - bounds[i] > longest)
-            return i;
+    for (; count < most; count++) {
+        bounds[count + 1] = column_get(offsets, first + count + 1);
+        if (bounds[count + 1] - bounds[count] > longest)
+            break;
     }
-    return most;
+    return count;
 }
 
 /* Folds a window's columns up to `end`, a slab at a time. A window of no segments stands for the
  * one long segment that it starts at. A window that has no `kept` needs no finishing. */
 static void fold_window(const Grouped *grouped, Tally window, const int64_t *bounds, int64_t end) {
     const Fold *fold = grouped->fold;
-    const bool is_long = window.segments == 0;
     for (; window.column < end; window.column += window.columns) {
         window.columns = slab_columns(fold, window.column, end);
-        if (is_long) {
-            window.segments = window_segments(window.columns);
-            fold_long(NULL, 1, grouped, window);
+        Tally slab = window;
+        if (window.segments == 0) {
+            slab.segments = window_segments(slab.columns);
+            fold_long(NULL, 1, grouped, slab);
             continue;
         }
-        fold_runs(grouped, &window, bounds, fold->read_base ? window.segments : 0);
-        if (window.kept)
-            tsf_tally_finish(fold, &window, NULL, 0);
+        fold_runs(grouped, &slab, bounds, fold->read_base ? slab.segments : 0);
+        if (slab.kept)
+            tsf_tally_finish(fold, &slab, NULL, 0);
     }
 }
 
@@ -198,8 +199,7 @@ static void fold_segments(const Grouped *grouped, int64_t first, int64_t end, in
     int64_t kept[WINDOW_SEGMENTS];
     int64_t bounds[WINDOW_SEGMENTS + 1];
     for (int64_t count = 0; first < end; first += max_i64(count, 1)) {
-        const Column offsets = column_from(grouped->groups.offsets, first);
-        count = WITH_INDEX_WIDTH(offsets.width, list_bounds, offsets.data,
+        count = WITH_INDEX_WIDTH(grouped->groups.offsets.width, list_bounds, grouped, first,
                                  min_i64(end - first, most), one_run, bounds);
         if (count == 0 && length_of(grouped, first) > longest)
             continue;
