@@ -279,6 +279,12 @@ def test_a_variance_far_from_zero_and_durations_past_64_bits():
     assert np.isnat(lazy.segment_reduce(ages, ids, 1).compute())
 
 
+def test_durations_of_the_other_byte_order():
+    durations = np.array([1, 2, 4], np.dtype("m8[s]").newbyteorder())
+    sums = lazy.segment_reduce(da.from_array(durations, 2), [0, 1, 0], 2)
+    assert sums.compute().astype(int).tolist() == [5, 2]
+
+
 def test_segment_reduce_of_a_selection_with_a_fill():
     x = da.arange(20, chunks=6)
     kept = x[x % 5 > 2]
@@ -288,7 +294,7 @@ def test_segment_reduce_of_a_selection_with_a_fill():
 @pytest.mark.parametrize("segments", [1, 50])
 def test_segment_reduce_refuses_bad_input(segments):
     data = da.ones(20, chunks=10)
-    with pytest.raises(IndexError, match=r"ids has 77.* out of range"):
+    with pytest.raises(IndexError, match=r"ids has 77, which is out of range"):
         lazy.segment_reduce(data, np.full(20, 77), segments).compute()
     with pytest.raises(ValueError, match=r"ids has shape \(19,\), but data has \(20,\)"):
         lazy.segment_reduce(data, np.zeros(19, int), segments)

@@ -33,7 +33,7 @@ class _Summary(NamedTuple):
 def _exact_sums(durations: Array, job: _Job, **grouping: Any) -> Array:
     """Sum as Python's integers, with NaN for NaT. Sums of 32-bit halves cannot overflow."""
     is_missing = np.isnat(durations)
-    numbers = np.where(is_missing, 0, durations.view(np.int64))
+    numbers = np.where(is_missing, 0, durations.astype(np.int64))
     high, low, missing = (
         _core.segment_reduce(part, dtype=np.int64, **grouping).astype(object)
         for part in (numbers >> 32, numbers & 0xFFFFFFFF, is_missing & (not job.skip_nan))
@@ -41,22 +41,30 @@ def _exact_sums(durations: Array, job: _Job, **grouping: Any) -> Array:
     return np.where(missing > 0, np.nan, (high << 32) + low)
 
 
+def _check_ids(ids: Array, segments: int) -> None:
+    """The message names no position, since a chunk's is not the array's."""
+    for outside in ids[(ids < 0) | (ids >= segments)][:1]:
+        raise IndexError(
+            f"segment_reduce: ids has {outside}, which is out of range for {segments} segments"
+        ) from None
+
+
 def _summarise(data: Array, ids: Array, job: _Job) -> _Summary:
     present = np.arange(job.segments) if job.segments <= ids.size // 4 else None
     if present is None:  # a row for every segment would outweigh the chunk
         present, ids = _core.unique(ids, return_inverse=True)
-        for outside in present[(present < 0) | (present >= job.segments)][:1]:
-            raise IndexError(
-                f"segment_reduce: ids has {outside}, which is out of range "
-                f"for {job.segments} segments"
-            )
+        _check_ids(present, job.segments)
 
     def reduced(reduce: Any, **options: Any) -> Array:
         return _core.segment_reduce(
             data, ids, len(present), reduce=reduce, skip_nan=job.skip_nan, **options
         )
 
-    counts, squares = reduced("count"), None
+    try:
+        counts, squares = reduced("count"), None
+    except IndexError:
+        _check_ids(ids, job.segments)
+        raise
     if job.reduce in ("var", "std"):
         values = reduced("mean", dtype=float, fill=0)
         squares = reduced("var", dtype=float, fill=0) * counts
