@@ -36,6 +36,7 @@ def test_a_number_is_sought_exactly():
         (lambda: tensift.argsort([1j]), TypeError, "argsort: x has type complex128"),
         (lambda: tensift.argsort([1], axis=1), ValueError, "argsort: axis is 1"),
         (lambda: tensift.sort([1], axis=None), TypeError, "sort: axis"),
+        (lambda: tensift.searchsorted([1], 2**70), TypeError, "searchsorted: x2 .* give floats"),
         (lambda: tensift.searchsorted([[1]], 1), ValueError, "searchsorted: x1 .* 1-D"),
         (
             lambda: tensift.searchsorted([1], 1, side="up"),

@@ -177,6 +177,16 @@ def test_fixed_width_arrays_and_lists_keep_their_type():
         table.insert(x)
 
 
+def test_a_null_that_is_a_string_is_that_string():
+    x = np.array(["b", "NA"], np.dtypes.StringDType(na_object="NA"))
+    assert tensift.unique(x).tolist() == np.unique(x).tolist() == ["NA", "b"]
+    assert tensift.index_of(x, ["NA"]).tolist() == [-1, 0]
+
+
+def test_a_float_column_with_no_value_meets_strings():
+    assert tensift.index_of(pd.Series([np.nan]), pd.Series(["a"])).tolist() == [-1]
+
+
 def test_ordered_categories():
     sizes, x = ["small", "medium", "large"], ["large", None, "small", "large"]
     for column in pd.Categorical(x, sizes, ordered=True), pl.Series(x, dtype=pl.Enum(sizes)):
@@ -246,6 +256,7 @@ def test_bad_input_is_refused_and_leaves_a_table_as_it_was(x, error, words):
     [
         (lambda: tensift.isin(PLAIN, [b"new"]), "keys has bytes, but is compared with text"),
         (lambda: tensift.isin(PLAIN, [1]), "keys has type int64, but is compared with strings"),
+        (lambda: tensift.isin([1], PLAIN), "x has type int64, but is compared with strings"),
         (lambda: tensift.isin(PLAIN, {"b"}), r"give list\(keys\)"),
         (lambda: KeyTable([b"a"]).insert(PLAIN), "x has text, but is compared with bytes"),
         (lambda: KeyTable(PLAIN).lookup([1]), "x has type int64, but is compared with strings"),

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tensift import _core
 from tensift._inputs.columns import column_array, ordered_categories
-from tensift._inputs.lists import columns_in, nulls_of, readable
+from tensift._inputs.lists import columns_in, is_literal, nulls_of, readable
 from tensift._inputs.strings import Strings, copied, exported, only_nulls, rank_of, strings_in
 from tensift._inputs.zones import common_zone
 
@@ -131,6 +131,10 @@ def _run(function: str, **given: Any) -> Any:
             return _look_up_strings(
                 function, given, x, only_nulls(given["keys"], f"{function}: keys")
             )
+    if not x and function in _LOOKUPS and not is_literal(given["keys"]):  # a list may spell dates
+        keys = strings_in(given["keys"])
+        if keys and not keys.is_fixed and keys.is_text is not None:
+            return _look_up_strings(function, given, only_nulls(given["x"], f"{function}: x"), keys)
     return _core.kernels[function](**given)
 
 

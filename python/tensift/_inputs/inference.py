@@ -86,8 +86,11 @@ def _remedy_for_objects(array: NDArray[Any], name: str) -> str:
         return f"to number its strings, give unique({name}, return_inverse=True)[1]"
     if not {"NoneType", "NAType"}.isdisjoint(item_class.__name__ for item_class in classes):
         return NULL_REMEDY
-    if infer(items.tolist(), name).dtype == object:
+    inferred = infer(items.tolist(), name).dtype
+    if inferred.kind == "O":
         return "give it one plain type, or number its values first"
+    if inferred.kind == "f" and classes == {int}:
+        return "no type of 64 bits holds its integers, so give floats"
     return f"give np.asarray({name}).tolist()"
 
 

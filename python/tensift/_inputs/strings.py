@@ -64,6 +64,8 @@ def strings_in(values: Any) -> Strings | None:
                 return strings_in(readable(values, "a column"))
         return None
     if isinstance(values, np.ndarray) and values.dtype.kind in "SUT":
+        if isinstance(getattr(values.dtype, "na_object", None), str):
+            values = values.astype(TEXT)  # NumPy treats such a null as the string itself
         return Strings(values, values.dtype.kind != "S", values.dtype.kind != "T")
     if isinstance(values, np.ndarray):
         return _of_objects(values, values.ravel()) if values.dtype == object else None
