@@ -23,6 +23,11 @@ def is_opaque(dtype: np.dtype[Any]) -> bool:
     return dtype.kind in "SUMm" or issubclass(dtype.type, np.void)
 
 
+def holds_integers(array: Array) -> bool:
+    """NumPy prints a type of the other byte order as ">i4", but names it "int32"."""
+    return "int" in getattr(array.dtype, "name", str(array.dtype))
+
+
 def numpy_dtype(element_type: ElementType) -> np.dtype[Any]:
     if is_numpy_own(element_type):
         return np.dtype(element_type)

@@ -19,7 +19,7 @@ _PLANNED = ("segment_reduce", "segment_softmax")
 
 
 def _in_graph(name: str, parts: _Any, *arguments: _Any, **options: _Any) -> _Any:
-    plan = parts and _plan.unflatten((parts[1], ()), (parts[0], {}))
+    plan = parts and _plan.unflatten((parts[1], ()), (parts[0], parts[2]))
     return getattr(_core, name)(*arguments, plan=plan, **options)
 
 
@@ -28,7 +28,10 @@ def _taking_plans_apart(name: str) -> _Any:
 
     def traced(*arguments: _Any, **options: _Any) -> _Any:
         plan = options.pop("plan", None)
-        parts = None if plan is None else (tuple(plan._lists), tuple(plan._shapes))
+        parts = None
+        if plan is not None:
+            is_listed = not (options.get("weights") is None or _torch.is_tensor(options["weights"]))
+            parts = tuple(plan._lists), tuple(plan._shapes), plan._arrays if is_listed else {}
         return _in_graph(name, parts, *arguments, **options)
 
     return traced

@@ -5,6 +5,7 @@ import pickle
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pyarrow as pa
 import pytest
 from compare import assert_same
 from plans import LAYOUTS, REDUCTIONS, inputs_for, plan_for
@@ -85,6 +86,22 @@ def test_it_keeps_its_own_copies():
         assert tensift.segment_reduce([1, 2, 4], plan=own, weights=[1, 1, 2]).tolist() == [2, 9]
 
 
+@pytest.mark.parametrize("convert", [np.float16, jnp.float16, lambda x: np.array(x, ">f4")])
+@pytest.mark.parametrize("dtype", [None, float])
+def test_listed_weights_take_the_results_type(convert, dtype):
+    data, options = convert([1, 3]), {"weights": [0.1, 0.7], "dtype": dtype}
+    expected = tensift.segment_reduce(data, [1, 0], **options)
+    actual = tensift.segment_reduce(data, plan=SegmentPlan([1, 0]), **options)
+    np.testing.assert_array_equal(actual, expected, strict=True)
+
+
+def test_ids_of_either_byte_order_imply_the_segments():
+    ids = np.array([1, 0, 1], np.dtype(np.int32).newbyteorder())
+    for lists in {"ids": ids}, {"plan": SegmentPlan(ids)}:
+        assert tensift.segment_reduce([1, 2, 4], **lists).tolist() == [2, 5]
+    assert tensift.group_by(ids)[1].tolist() == [0, 1, 3]
+
+
 def test_offsets_follow_the_rule_of_a_call():
     data = np.array([1.0, 2.0, 4.0])
     with pytest.raises(ValueError, match=r"^SegmentPlan: offsets has 2 .* ends before the 3 terms"):
@@ -106,6 +123,7 @@ def test_offsets_follow_the_rule_of_a_call():
         ({"ids": [0], "indices": [0, 0], "num_rows": 3}, ValueError, r"ids has shape \(1,\)"),
         ({"offsets": [0, 2, 1, 2]}, ValueError, "offsets has 1 at position 2"),
         ({"ids": [0.5]}, TypeError, "ids has type float64"),
+        ({"ids": pa.array([0, None])}, ValueError, "ids has nulls"),
         ({"ids": [0], "num_rows": -1}, ValueError, "num_rows is -1"),
     ],
 )

@@ -132,3 +132,13 @@ def test_a_count_of_data_that_has_a_gradient():
     x = tensor([1, 2, nan, 4, 5, 6, 7], requires_grad=True)
     for function in count, torch.compile(count, fullgraph=True, backend="aot_eager"):
         assert_close(function(x), tensor([3, 0, 2, 0, 0, 0, 0, 0, 0, 1]))
+
+
+def test_listed_weights_compile_with_a_plan():
+    plan = tensift.SegmentPlan(tensor([1, 0]))
+
+    def weighted(data):
+        return tensift.segment_reduce(data, plan=plan, weights=[0.1, 0.5], dtype=torch.float32)
+
+    compiled = torch.compile(weighted, backend="aot_eager", fullgraph=True)
+    assert torch.equal(compiled(tensor([1.0, 3.0]).half()), tensor([1.5, 0.1]))

@@ -8,7 +8,7 @@ import numpy as np
 from tensift._frameworks import framework_class_of
 from tensift._frameworks.base import INSPECTED, NUMBER_TYPES
 from tensift._frameworks.operands import export, in_numpy
-from tensift._types import Array, type_name
+from tensift._types import Array, holds_integers, type_name
 
 
 @functools.lru_cache(64, typed=True)
@@ -44,6 +44,6 @@ def count_ids(ids: Any) -> Any:
     owner = framework_class_of(type(ids))
     if not owner:
         ids = in_numpy(export(ids, "ids", "INDICES", INSPECTED))
-    if "int" not in str(ids.dtype) or 0 in ids.shape:
+    if not holds_integers(ids) or 0 in ids.shape:
         return 0
     return owner.count_ids(ids) if owner else max(int(ids.max()) + 1, 0)

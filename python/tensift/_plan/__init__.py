@@ -10,8 +10,9 @@ from typing import Any, Literal, SupportsIndex, final
 
 from tensift import _core
 from tensift._frameworks.implied import count_ids
+from tensift._inputs.calls import checked
 from tensift._plan import calls, lists
-from tensift._types import Array
+from tensift._types import Array, holds_integers
 
 
 def _copy(numbers: object, name: str) -> Array:
@@ -19,7 +20,7 @@ def _copy(numbers: object, name: str) -> Array:
     if numbers is None:
         return None
     array = calls.as_array(numbers, name, "INDICES")
-    if "int" not in str(array.dtype):
+    if not holds_integers(array):
         raise TypeError(f"{name} has type {array.dtype}, but must be an integer")
     return _core.gather_nd(array, [])
 
@@ -58,7 +59,7 @@ class SegmentPlan:
         out_of_range: Literal["error", "skip"] = "error",
     ) -> None:
         with calls.speaking_as("SegmentPlan"):
-            given = {"ids": ids, "offsets": offsets, "indices": indices}
+            given = checked("SegmentPlan", {"ids": ids, "offsets": offsets, "indices": indices})
             self._arrays = {name: _copy(numbers, name) for name, numbers in given.items()}
             ids, offsets, indices = self._arrays.values()
             shape = _data_shape(ids, offsets, indices, num_rows)
@@ -98,7 +99,7 @@ def call(function: str, given: dict[str, Any]) -> Any:
     with calls.speaking_as(function):
         if not isinstance(plan, SegmentPlan):
             raise TypeError(f"plan must be a SegmentPlan, not {type(plan).__name__}")
-        return calls.run(function, given, plan._lists, plan._shapes)
+        return calls.run(function, given, plan._lists, plan._shapes, plan._arrays)
 
 
 def flatten(plan: SegmentPlan) -> tuple[Any, Any]:

@@ -12,8 +12,9 @@ from tensift import _core
 from tensift._frameworks import framework_class_of
 from tensift._frameworks.base import MOVED
 from tensift._frameworks.operands import export, in_numpy
+from tensift._inputs.lists import is_literal
 from tensift._plan.lists import SKIP, Lists
-from tensift._types import Array, type_name
+from tensift._types import Array
 
 
 class Shapes(NamedTuple):
@@ -37,10 +38,10 @@ def speaking_as(name: str) -> Iterator[None]:
         raise
 
 
-def as_array(value: Any, name: str, kind: str, wanted: str | None = None) -> Array:
+def as_array(value: Any, name: str, kind: str) -> Array:
     if framework_class_of(type(value)):
         return value
-    return in_numpy(export(value, name, kind, MOVED, None, wanted))
+    return in_numpy(export(value, name, kind, MOVED))
 
 
 def _with_terms_joined(array: Array, name: str, leading: tuple[int, ...]) -> Array:
@@ -56,7 +57,7 @@ def _with_terms_joined(array: Array, name: str, leading: tuple[int, ...]) -> Arr
 def _reduce(data: Array, given: dict[str, Any], lists: Lists, shapes: Shapes) -> Any:
     data = _with_terms_joined(data, "data", shapes.data)
     if "weights" in given:
-        weights = as_array(given["weights"], "weights", "UPDATES", type_name(data.dtype))
+        weights = as_array(given["weights"], "weights", "UPDATES")
         weights = _with_terms_joined(weights, "weights", shapes.terms)
         is_in_order = lists.order is None
         given["weights"] = weights if is_in_order else _core.permute(weights, *lists[:2])
@@ -72,7 +73,10 @@ def _softmax(x: Array, given: dict[str, Any], lists: Lists, shapes: Shapes) -> A
     return shares if rows is x else shares.reshape(x.shape)
 
 
-def run(function: str, given: dict[str, Any], lists: Lists, shapes: Shapes) -> Any:
+def run(
+    function: str, given: dict[str, Any], lists: Lists, shapes: Shapes, stated: dict[str, Array]
+) -> Any:
+    """`stated` has the arrays that the plan was made from."""
     for name in given.keys() & {"ids", "num_segments", "offsets", "indices"}:
         raise ValueError(f"give either plan or {name}")
     if given.pop("out_of_range", "error") not in ("error", "skip"):
@@ -84,4 +88,7 @@ def run(function: str, given: dict[str, Any], lists: Lists, shapes: Shapes) -> A
     length = data.shape[0] if data.ndim else -1
     if shapes.fewest_rows is not None and shapes.fewest_rows <= length != shapes.data[0]:
         return getattr(_core, function)(data, offsets=lists.offsets, **given, **SKIP)
+    if is_literal(given.get("weights")):  # a list has no type or device in which to be permuted
+        _with_terms_joined(data, name, shapes.data)
+        return _core.segment_reduce(data, num_segments=len(lists.sizes), **stated, **given, **SKIP)
     return by_lists(data, given, lists, shapes)
