@@ -300,3 +300,8 @@ def test_segment_reduce_refuses_bad_input(segments):
         lazy.segment_reduce(data, np.zeros(19, int), segments)
     with pytest.raises(ValueError, match="reduce must be one of"):
         lazy.segment_reduce(data, np.zeros(20, int), segments, reduce="median")
+
+
+def test_strings_of_any_length_are_refused_with_advice():
+    with pytest.raises(TypeError, match="unique: x has type object"):
+        lazy.unique(np.array(["b", "a"], object))

@@ -44,6 +44,8 @@ def as_lazy(x: object, name: str, use: int = INSPECTED) -> Array:
     is_array = hasattr(x, "shape") and not (library_of(type(x)) or isinstance(x, np.ndarray))
     if not is_array and not any(map(is_dask_collection, leaves_of(x))):
         x = in_numpy(export(x, name, "DATA", use))
+        if x.dtype.hasobject:  # Dask cannot size its chunks, and the library will say what to do
+            return da.from_array(x, -1)
     return da.asarray(x)
 
 
