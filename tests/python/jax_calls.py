@@ -1,5 +1,6 @@
 """A small call of each function, as its name, its arrays and its options."""
 
+import inspect
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +19,10 @@ class Call(NamedTuple):
     def __call__(self, arrays):
         """Its results as a tuple, on these arrays in place of its own."""
         arguments = self.arrays | arrays | self.options
-        unnamed = [arguments.pop(name) for name in ("x", "x1", "x2") if name in arguments]
-        results = getattr(tensift, self.function)(*unnamed, **arguments)
+        function = getattr(tensift, self.function)
+        parameters = inspect.signature(function).parameters.values()
+        unnamed = [arguments.pop(p.name) for p in parameters if p.kind is p.POSITIONAL_ONLY]
+        results = function(*unnamed, **arguments)
         return tuple(results) if isinstance(results, tuple) else (results,)
 
 

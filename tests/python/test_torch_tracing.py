@@ -224,7 +224,7 @@ def test_compiled_in_place_changes_the_callers_tensor(backend):
 def test_compiled_autograd():
     """The two graphs differ only in the rules that their nodes hold."""
     for reduce in ("add", "mean"):
-        x, function = sample(), partial(tensift.segment_reduce, offsets=[0, 3], reduce=reduce)
+        x, function = sample(), partial(tensift.segment_reduce, offsets=[0, 4], reduce=reduce)
         with torch._dynamo.compiled_autograd._enable(torch.compile(backend="eager")):
             actual = with_gradient(function, x)
         assert_close(actual, with_gradient(function, x))

@@ -21,7 +21,10 @@ from tensift import _core
 
 pytestmark = pytest.mark.pytorch
 
-NO_GRADIENT = ("nonzero", "argwhere", "count_nonzero", "set_size", "index_of", "isin", "group_by")
+NO_GRADIENT = (
+    *("nonzero", "argwhere", "count_nonzero", "set_size", "index_of", "isin", "group_by"),
+    *("argsort", "searchsorted"),
+)
 DIFFERENTIABLE = [name for name in CALLS if name.split()[0] not in NO_GRADIENT]
 OWN_LENGTH = [*SIZED, "unique_all", "unique_counts", "unique_inverse", "unique_values"]
 
