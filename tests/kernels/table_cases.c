@@ -21,7 +21,7 @@ static const uint64_t *words(const Trial *trial) {
 /* Gives the first `count` words their places as ids, and returns how many reach `stop`. If that is
  * the table's middle, the words are halved, so that no home is past it. */
 static int fill(__typeof__(tsf_table_scalar.enter) enter, HashTable table, const Bucket *stop,
-                const Trial *trial, int count) {
+                Trial *trial, int count) {
     uint64_t hashes[BLOCK];
     int32_t ids[BLOCK];
     for (int i = 0; i < count; i++) {

@@ -61,7 +61,9 @@ TSF_INLINE void insert_hashes(int slot_width, bool is_settled, SmallTable *share
                               const uint64_t *hashes, int64_t begin, int64_t count,
                               uint32_t *restrict ids) {
     SmallTable table = *shared;
+#ifndef TSF_UNSPECIALISED /* clang cannot unroll this loop with a fuzzer's counters in it */
 #pragma GCC unroll 4
+#endif
     for (int64_t i = 0; i < count; i++) {
         const uint64_t slot = hashes[i] >> table.shift & table.slot_mask;
         const uint64_t id = load_bits(table.slots + slot * (uint64_t)slot_width, slot_width);
