@@ -15,7 +15,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     /* Real threads would make an input's coverage differ from run to run. */
     CHECK_OK(context, tsf_context_set_parallel_for(context, run_tasks_backwards, NULL));
 
-    const Case call = choose_case(&choices, FAMILY);
+    Case call = choose_case(&choices, FAMILY);
+    if ((call.op == OP_SEGMENT_REDUCE || call.op == OP_SCATTER) && choose_one_in(&choices, 16))
+        call = choose_long_segments(&choices, call.op);
     check_case(context, &call, &choices);
     tsf_context_destroy(context);
     test_memory_release(NULL);
