@@ -10,7 +10,8 @@ from importlib.machinery import SourceFileLoader
 from types import ModuleType
 from typing import Any
 
-from tensift._patch import DEFAULT_LIBRARIES, Patch, patch
+from tensift._patch import Patch, patch
+from tensift._patch.libraries import DEFAULT_LIBRARIES
 
 
 def report(calls: Patch, process: int) -> None:

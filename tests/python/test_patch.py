@@ -15,6 +15,7 @@ import torch
 import tensift
 from tensift import _patch
 from tensift._patch import gate, numpy_hooks, torch_hooks
+from tensift._patch.libraries import LIBRARIES
 
 LARGE = np.arange(2**18) % 1000
 
@@ -90,8 +91,9 @@ def test_excluded_functions_are_left_alone():
 
 
 def test_every_function_can_be_excluded():
-    routes = *numpy_hooks.FUNCTION_ROUTES, *numpy_hooks.AT_ROUTES, *torch_hooks._ROUTES.values()
-    assert _patch._NAMES.split() == sorted({route.name for route in routes})
+    numpy_routes = *numpy_hooks.FUNCTION_ROUTES, *numpy_hooks.AT_ROUTES
+    for name, routes in ("numpy", numpy_routes), ("torch", torch_hooks._ROUTES.values()):
+        assert {route.name for route in routes} <= set(LIBRARIES[name].names.split())
 
 
 @pytest.mark.parametrize(
@@ -254,7 +256,7 @@ def test_a_module_with_options(tmp_path):
         "import sys, numpy as np, tensift\n"
         "np.unique(np.arange(2**18)), np.nonzero(np.arange(2**18))\n"
         "print(__name__, __spec__.name, sys.argv, sys.path[0], sorted(globals()))\n"
-        "print(tensift._patch._libraries['torch'].is_imported, tensift._patch._requests[-1:] and\n"
+        "print(tensift._patch._libraries['torch'].is_ready, tensift._patch._requests[-1:] and\n"
         "      tensift._patch._requests[-1].options.any_ties, file=sys.stderr)"
     )
     program = "-m", "tool", "-m", "--exclude", "-h"

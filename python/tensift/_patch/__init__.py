@@ -9,20 +9,13 @@ import warnings
 import weakref
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from types import CodeType
 from typing import NamedTuple, Self
 
 from tensift._patch import gate
 from tensift._patch.imports import ImportWatcher
-
-DEFAULT_LIBRARIES = ("numpy", "torch")
-# The routes' names, which must be known before PyTorch is imported.
-_NAMES = (
-    "add.at argwhere compress embedding_backward embedding_bag embedding_bag_backward flatnonzero "
-    "gather index index_add index_put index_select isin masked_select maximum.at minimum.at "
-    "nonzero scatter scatter_add scatter_reduce take topk unique unique_all unique_consecutive "
-    "unique_counts unique_inverse unique_values"
-)
+from tensift._patch.libraries import DEFAULT_LIBRARIES, LIBRARIES, NAMES
 
 
 class Patch:
@@ -49,8 +42,9 @@ class _Request(NamedTuple):
 
 
 class _Library(gate.Settings):
-    def __init__(self, is_imported: bool) -> None:
-        self.is_imported, self.lacks_hooks = is_imported, False
+    def __init__(self, name: str) -> None:
+        self.is_ready, self.lacks_hooks = not LIBRARIES[name].awaits_import, False
+        self.watcher = ImportWatcher(name, partial(_on_import, name))
         self.undo: contextlib.ExitStack | None = None
 
 
@@ -62,7 +56,7 @@ def _apply() -> None:
         if library.undo and not (requests and requests[-1].options == library.options):
             library.undo.close()
             library.undo = None
-        if requests and library.is_imported and not (library.undo or library.lacks_hooks):
+        if requests and library.is_ready and not (library.undo or library.lacks_hooks):
             library.options = requests[-1].options
             try:
                 with contextlib.ExitStack() as undo:
@@ -71,19 +65,24 @@ def _apply() -> None:
             except (gate.MissingHook, ImportError) as reason:
                 library.lacks_hooks = True
                 warnings.warn(f"tensift leaves {name} as it is: {reason}", stacklevel=3)
-    if not _requests:
-        _torch_watcher.stop()
+        if not _requests:
+            library.watcher.stop()
 
 
-def _on_torch_import() -> None:
+def _hide_gates_from_compiler() -> None:
+    """At a graph break, torch.compile would compile whatever code a gate runs, NumPy's too."""
+    with contextlib.suppress(AttributeError, ImportError):  # too old, or no PyTorch at all
+        private = importlib.import_module("tensift._frameworks.torch_private")
+        for constant in gate.gate.__code__.co_consts:
+            if isinstance(constant, CodeType):
+                private.hide_from_compiler(constant)
+
+
+def _on_import(name: str) -> None:
     with _lock:
-        # At a graph break, torch.compile would compile whatever code a gate runs, NumPy's too.
-        with contextlib.suppress(AttributeError, ImportError):  # too old, or no PyTorch at all
-            private = importlib.import_module("tensift._frameworks.torch_private")
-            for constant in gate.gate.__code__.co_consts:
-                if isinstance(constant, CodeType):
-                    private.hide_from_compiler(constant)
-        _libraries["torch"].is_imported = True
+        if name == "torch":
+            _hide_gates_from_compiler()
+        _libraries[name].is_ready = True
         _apply()
 
 
@@ -93,8 +92,7 @@ os.register_at_fork(
     before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
 )
 _requests: list[_Request] = []
-_libraries = {"numpy": _Library(is_imported=True), "torch": _Library(is_imported=False)}
-_torch_watcher = ImportWatcher("torch", _on_torch_import)
+_libraries = {name: _Library(name) for name in LIBRARIES}
 
 
 def _checked_options(min_size: int | None, exclude: Iterable[str], any_ties: bool) -> gate.Options:
@@ -108,8 +106,8 @@ def _checked_options(min_size: int | None, exclude: Iterable[str], any_ties: boo
         raise TypeError(f"patch: exclude must be a list of names, not {exclude!r}")
     names = [exclude] if isinstance(exclude, str) else list(exclude)
     for name in names:
-        if name not in _NAMES.split():
-            raise ValueError(f"patch: cannot exclude {name!r}; the names are: {_NAMES}")
+        if name not in NAMES:
+            raise ValueError(f"patch: cannot exclude {name!r}; the names are: {' '.join(NAMES)}")
     return gate.Options(min_size, frozenset(names), bool(any_ties))
 
 
@@ -119,7 +117,7 @@ def patch(
     exclude: Iterable[str] = (),
     any_ties: bool = False,
 ) -> Patch:
-    """Make some of NumPy's and PyTorch's own functions run on tensift, where that is faster.
+    """Make some of other libraries' own functions run on tensift, where that is faster.
 
     `libraries` are "numpy" and "torch"; by default both, each once it is imported. `min_size`
     replaces the measured conditions with one size in elements; 0 takes every call that it can.
@@ -129,7 +127,7 @@ def patch(
     """
     for name in libraries:
         if name not in _libraries:
-            raise ValueError(f'patch: a library is "numpy" or "torch", not {name!r}')
+            raise ValueError(f"patch: a library is one of {', '.join(LIBRARIES)}, not {name!r}")
     options = _checked_options(min_size, exclude, any_ties)
     made = Patch()
     request = _Request(frozenset(libraries or DEFAULT_LIBRARIES), options, weakref.ref(made))
@@ -142,8 +140,9 @@ def patch(
         _requests.append(request)
         _apply()
     # Outside the lock, since it may wait for another thread's import.
-    if not _libraries["torch"].is_imported:
-        _torch_watcher.start()
+    for library in _libraries.values():
+        if not library.is_ready:
+            library.watcher.start()
     return made
 
 

@@ -1,0 +1,30 @@
+"""The libraries that patch() can hook.
+
+A library's module `_patch/NAME_hooks.py` has `install(settings, undo)`, which makes the hooks and
+pushes whatever removes them. It raises `gate.MissingHook` for a version that it cannot patch.
+"""
+
+from typing import NamedTuple
+
+
+class Library(NamedTuple):
+    # The routes' names, for `exclude`, which is checked before the library is imported.
+    names: str
+    is_default: bool = True
+    # If not, `install` runs within patch(), and so must import no other library of this table.
+    awaits_import: bool = True
+
+
+LIBRARIES = {
+    "numpy": Library(
+        "add.at argwhere compress flatnonzero isin maximum.at minimum.at nonzero take unique "
+        "unique_all unique_counts unique_inverse unique_values"
+    ),
+    "torch": Library(
+        "embedding_backward embedding_bag embedding_bag_backward gather index index_add index_put "
+        "index_select isin masked_select nonzero scatter scatter_add scatter_reduce topk unique "
+        "unique_consecutive"
+    ),
+}
+DEFAULT_LIBRARIES = tuple(name for name, library in LIBRARIES.items() if library.is_default)
+NAMES = sorted({name for library in LIBRARIES.values() for name in library.names.split()})
