@@ -1,5 +1,5 @@
 # ARGS goes to the program, as in `make bench ARGS="unique --alone"`. ARGS=--help lists the options.
-.PHONY: bench bench-setup bench-jobs bench-specialists bench-sweep bench-docs bench-kernels bench-strategies bench-change bench-lanes
+.PHONY: bench bench-setup bench-jobs bench-programs bench-specialists bench-sweep bench-docs bench-kernels bench-strategies bench-change bench-lanes
 
 bench-setup: $(PACKAGE) $(call needs,bench) library
 
@@ -11,6 +11,13 @@ bench-docs: bench-setup
 
 bench-jobs: $(PACKAGE) $(call needs,bench)
 	$(PYTHON) -m bench.whole.table $(ARGS)
+
+# Needs micromamba. PyPI's torchvision would not load beside conda-forge's PyTorch.
+$(PROGRAMS)/torchvision.added: | $(PROGRAMS_PYTHON)
+	micromamba install --yes --quiet --prefix $(PROGRAMS) --channel conda-forge torchvision
+	touch $@
+bench-programs: $(PACKAGE) $(PROGRAMS)/torchvision.added $(call programs_need,pyg programs)
+	$(PROGRAMS_PYTHON) -m bench.programs.table $(ARGS)
 
 # Needs micromamba, for Highway and Boost. Everyone gets huge pages, and reuses freed memory.
 SPECIALISTS := $(abspath $(BUILD))/specialists

@@ -40,6 +40,19 @@ $(PACKAGE): $(PACKAGE_SOURCES) $(call needs,build)
 	$(INSTALL_PACKAGE)
 	touch $@
 
+# A second environment, from micromamba, has a PyTorch on which PyTorch Geometric imports. It links
+# to the package above. $(call programs_need,NAME...) adds requirements/NAME.txt to it.
+PROGRAMS := $(abspath $(BUILD))/programs
+PROGRAMS_PYTHON := $(PROGRAMS)/bin/python
+$(PROGRAMS_PYTHON): | $(PACKAGE)
+	micromamba create --yes --quiet --prefix $(PROGRAMS) --channel conda-forge python=3.11 \
+		pytorch-cpu=2.13 numpy pytest
+	ln -s $(VENV)/lib/python*/site-packages/tensift $(PROGRAMS)/lib/python3.11/site-packages
+programs_need = $(patsubst %,$(PROGRAMS)/%.installed,$(1))
+$(PROGRAMS)/%.installed: requirements/%.txt | $(PROGRAMS_PYTHON)
+	$(VENV)/bin/uv pip install --quiet --python $(PROGRAMS_PYTHON) --requirements $<
+	touch $@
+
 # configure-NAME makes the CPU-only tree $(BUILD)/NAME with $(CMAKE_FLAGS_NAME); build-NAME builds it.
 DLPACK_HEADERS := $(VENV)/lib/python*/site-packages/tvm_ffi/include
 .PHONY: always

@@ -6,7 +6,6 @@ from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
 from bench.jobs import Call
 from bench.race import Times, await_idle_threads
@@ -38,7 +37,7 @@ def way(name: str, call: Call, *finish: Callable[..., Any]) -> Way:
 def results_of(contestant: Way) -> list[np.ndarray]:
     results = contestant.start()()
     arrays = [
-        result.detach().numpy() if isinstance(result, torch.Tensor) else np.asarray(result)
+        result.detach().numpy() if hasattr(result, "detach") else np.asarray(result)
         for result in (results if isinstance(results, tuple | list) else [results])
     ]
     return list(contestant.finish(*arrays))
@@ -61,13 +60,17 @@ def turn(contestant: Way, seconds: float) -> list[float]:
     return samples
 
 
-def race(ours: Way, peers: list[Way], seconds: float) -> Times:
-    """Gives each about `seconds`, in turns, so that a slow spell of the machine falls on all."""
+def check(ours: Way, peers: list[Way]) -> None:
     expected = results_of(ours)
     for peer in peers:
         actual = results_of(peer)
         if len(actual) != len(expected) or not all(map(agree, actual, expected)):
             raise SystemExit(f"tensift and {peer.name} disagree:\n{expected}\n{actual}")
+
+
+def race(ours: Way, peers: list[Way], seconds: float) -> Times:
+    """Gives each about `seconds`, in turns, so that a slow spell of the machine falls on all."""
+    check(ours, peers)
     samples: dict[str, list[float]] = {contestant.name: [] for contestant in [ours, *peers]}
     for _ in range(ROUNDS if seconds else 1):
         for contestant in [ours, *peers]:

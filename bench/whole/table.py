@@ -16,7 +16,6 @@ TABLES = {
         *["graphs.gcn", "graphs.graphsage", "graphs.gat", "recommender.recommender"],
         *["experts.experts", "vision.detection", "vision.voxels", "vision.renumber"],
     ],
-    "Unchanged script": ["unchanged.graph_layer", "unchanged.voxelise", "unchanged.sales"],
     "Call": [
         *["operators.weighted_sum", "operators.weighted_sum_gradient", "operators.top_1000"],
         *["operators.top_1000_rising", "operators.top_8", "operators.group_by"],

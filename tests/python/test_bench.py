@@ -36,7 +36,7 @@ def test_every_job_agrees_with_its_peers():
     options = "--scale 0.005 --seconds 0 --threads 1 --peers numpy torch pandas"
     done = run("-m", "bench.whole.table", *options.split())
     assert done.returncode == 0, done.stderr
-    assert len(re.findall(r"\dx +\|$", done.stdout, re.MULTILINE)) == 18
+    assert len(re.findall(r"\dx +\|$", done.stdout, re.MULTILINE)) == 15
 
 
 def test_a_job_with_another_result_stops_the_run():
@@ -45,6 +45,15 @@ from bench.whole.contest import race, way
 race(way("tensift", lambda: 1.0), [way("off by a little", lambda: 1.001)], 0)
 """
     assert "tensift and off by a little disagree" in run("-c", script).stderr
+
+
+def test_a_program_that_the_patch_changes_stops_the_run():
+    script = """
+from bench.programs.turns import compare
+from bench.whole.contest import way
+compare(way("patched", lambda: "report"), way("unpatched", lambda: "another"), 0)
+"""
+    assert "tensift and unpatched disagree" in run("-c", script).stderr
 
 
 def test_a_peer_with_another_result_stops_the_run():

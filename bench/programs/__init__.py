@@ -1,0 +1,1 @@
+"""Jobs in other people's libraries, unchanged, without and with `tensift.patch()`."""
