@@ -42,8 +42,8 @@ fuzz: build-fuzz
 	cd $(BUILD)/fuzz && mkdir -p $(addprefix corpus/,$(FUZZ_FAMILIES)) && \
 	printf '%s\n' $(FUZZ_FAMILIES) | xargs -P $(JOBS) -I FAMILY sh -c \
 		'tests/fuzz/fuzz_FAMILY corpus/FAMILY -max_total_time=$(FUZZ_SECONDS) -max_len=1024 \
-		-len_control=0 -timeout=60 -seed=1 2>FAMILY.log && echo "FAMILY: $$(tail -n 1 FAMILY.log)" \
-		|| { tail -n 60 FAMILY.log; exit 1; }'
+		-len_control=0 -entropic_scale_per_exec_time=1 -timeout=60 -seed=1 2>FAMILY.log \
+		&& echo "FAMILY: $$(tail -n 1 FAMILY.log)" || { tail -n 60 FAMILY.log; exit 1; }'
 
 CMAKE_FLAGS_coverage := $(CHECKED_BUILD) \
 	-DCMAKE_C_FLAGS="-Og --coverage -fprofile-update=atomic -fprofile-filter-files=src/ -DTSF_UNSPECIALISED"

@@ -3,14 +3,16 @@
 #include "cpu_device.h"
 #include "harness/cases.h"
 
-/* Enough to cross a chunk, which few inputs do. */
-enum { LARGEST_COUNT = 70000 };
+/* Enough for several chunks, which few inputs get. */
+enum { LARGEST_COUNT = 150000 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     Choices choices = {.bytes = bytes, .bytes_left = size};
     choices.largest_count = choose_one_in(&choices, 256) ? LARGEST_COUNT : 600;
+    if (choices.largest_count == LARGEST_COUNT && choose_one_in(&choices, 2))
+        choices.least_count = LARGEST_COUNT / 2;
     tsf_context *context = create_test_context((uint32_t)choose_below(&choices, 1 << 16));
     /* Real threads would make an input's coverage differ from run to run. */
     CHECK_OK(context, tsf_context_set_parallel_for(context, run_tasks_backwards, NULL));
