@@ -218,17 +218,19 @@ def test_an_exception_with_no_frame_of_its_own_propagates(has_written):
 
 
 REPEATED = """
-import os, signal, threading, tracemalloc, tensift, torch
+import os, signal, sys, threading, tracemalloc, tensift, torch
 def toggle(times):
     for size in range(times):
         with tensift.patch(min_size=size):
             pass
 toggle(20)
 tracemalloc.start()
-toggle(10)
-before = tracemalloc.get_traced_memory()[0]
-toggle(20)
-print(tracemalloc.get_traced_memory()[0] - before)
+def held_after(times):
+    toggle(times)
+    sys._clear_type_cache()  # which holds the names that PyTorch looks up, to a limit
+    return tracemalloc.get_traced_memory()[0]
+before = held_after(10)
+print(held_after(20) - before)
 tracemalloc.stop()
 
 threading.Thread(target=toggle, args=[10**9], daemon=True).start()

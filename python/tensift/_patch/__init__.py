@@ -4,7 +4,6 @@ import contextlib
 import importlib
 import operator
 import os
-import threading
 import warnings
 import weakref
 from collections import Counter
@@ -14,6 +13,7 @@ from types import CodeType
 from typing import NamedTuple, Self
 
 from tensift._patch import gate
+from tensift._patch.hook import Hook, lock
 from tensift._patch.imports import ImportWatcher
 from tensift._patch.libraries import DEFAULT_LIBRARIES, LIBRARIES, NAMES
 
@@ -30,7 +30,7 @@ class Patch:
 
     def __exit__(self, *exception: object) -> None:
         """Undo this patch alone, so that any made before it holds again."""
-        with _lock:
+        with lock:
             _requests[:] = [request for request in _requests if request.owner() is not self]
             _apply()
 
@@ -79,18 +79,15 @@ def _hide_gates_from_compiler() -> None:
 
 
 def _on_import(name: str) -> None:
-    with _lock:
+    with lock:
         if name == "torch":
             _hide_gates_from_compiler()
         _libraries[name].is_ready = True
         _apply()
 
 
-_lock = threading.RLock()
 # A child must neither inherit the lock from a thread that it lacks, nor find hooks half made.
-os.register_at_fork(
-    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-)
+os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 _requests: list[_Request] = []
 _libraries = {name: _Library(name) for name in LIBRARIES}
 
@@ -131,7 +128,7 @@ def patch(
     options = _checked_options(min_size, exclude, any_ties)
     made = Patch()
     request = _Request(frozenset(libraries or DEFAULT_LIBRARIES), options, weakref.ref(made))
-    with _lock:
+    with lock:
         # Requests whose Patch is gone cannot be undone singly, so keep only the newest of those.
         lasting = {each.libraries: each for each in _requests if not each.owner()}
         _requests[:] = [
@@ -139,6 +136,7 @@ def patch(
         ]
         _requests.append(request)
         _apply()
+        Hook.recall_all()
     # Outside the lock, since it may wait for another thread's import.
     for library in _libraries.values():
         if not library.is_ready:
@@ -148,6 +146,6 @@ def patch(
 
 def unpatch() -> None:
     """Undo every `patch`."""
-    with _lock:
+    with lock:
         _requests.clear()
         _apply()

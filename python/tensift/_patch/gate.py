@@ -5,6 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+from tensift._patch.hook import Hook
+from tensift._patch.hook import MissingHook as MissingHook
+
 Function: TypeAlias = Callable[..., Any]
 # Takes a call's positional and named arguments whole, which is quicker than spreading them.
 Size: TypeAlias = Callable[[tuple[Any, ...], dict[str, Any]], int]
@@ -13,10 +16,6 @@ Size: TypeAlias = Callable[[tuple[Any, ...], dict[str, Any]], int]
 # handles signals, as torch.utils.data does.
 _REFUSALS = (TypeError, ValueError, IndexError, OverflowError, RuntimeError, MemoryError)
 _REFUSERS = ("tensift.", "numpy.", "torch.functional", "torch.library")
-
-
-class MissingHook(Exception):
-    """This version of a library cannot be patched."""
 
 
 class Write(NamedTuple):
@@ -40,6 +39,8 @@ class Route(NamedTuple):
     least: int = 0
     gains: Callable[..., bool] | None = None
     has_ties: bool = False  # `run` then takes `any_ties` too
+    # As measured, or less: the nanoseconds that a taken call saves for each element of its size.
+    saves: float = 0.5
 
 
 class Options(NamedTuple):
@@ -69,17 +70,24 @@ def is_refusal(error: Exception, write: Write | None = None) -> bool:
 
 
 def gate(
-    route: Route, settings: Settings, original: Function, original_if_large: Function | None = None
+    route: Route,
+    settings: Settings,
+    original: Function,
+    original_if_large: Function | None = None,
+    *,
+    hook: Hook | None = None,
 ) -> Function:
-    name, run, size, least, gains, has_ties = route
+    """The calls go to the account of `hook`, unless the patch has a `min_size`."""
+    name, run, size, least, gains, has_ties, saves = route
 
     def patched(*args: Any, **kwargs: Any) -> Any:
-        fallback, result, write = original, None, None
+        fallback, result, write, at_stake = original, None, None, 0.0
         min_size, _, any_ties = settings.options
         try:
-            if size(args, kwargs) >= (least if min_size is None else min_size):
+            if (elements := size(args, kwargs)) >= (least if min_size is None else min_size):
                 fallback = original_if_large or original
                 if min_size is not None or gains is None or gains(*args, **kwargs):
+                    at_stake = elements * saves
                     result = run(*args, **kwargs, **{"any_ties": any_ties} if has_ties else {})
                 if type(result) is Write:
                     write = result
@@ -90,6 +98,12 @@ def gate(
             result = None  # the original raises its own error, or can do more
         for taken, left in settings.counters:
             (left if result is None else taken)[name] += 1
+        if hook and min_size is None:
+            if result is None:
+                # A route may have read the whole input before it gave up.
+                hook.charge(hook.toll + at_stake / 4)
+            else:
+                hook.credit(at_stake)
         if result is None:
             return fallback(*args, **kwargs)
         return write.result if write else result

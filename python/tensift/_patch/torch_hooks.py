@@ -4,10 +4,12 @@ They run below autograd, autocast, tracers and transforms, which all see the ope
 """
 
 import sys
+import threading
 import warnings
 from collections import deque
 from contextlib import ExitStack
 from functools import cache
+from types import FrameType
 from typing import Any
 
 import torch
@@ -16,6 +18,7 @@ from tensift import _core
 from tensift._frameworks import torch_private as private
 from tensift._patch import torch_embeddings, torch_gathers, torch_scatters, torch_select
 from tensift._patch.gate import Function, MissingHook, Route, Settings, gate, is_refusal
+from tensift._patch.hook import Hook
 from tensift._patch.torch_fallbacks import key_set, without_gil
 from tensift._patch.torch_values import has_subclass
 
@@ -27,8 +30,10 @@ _ROUTES = (
 _ONLY_ON_REQUEST = ("unique_consecutive", "embedding_bag", "embedding_backward")
 _USUAL_ROUTES = {key: route for key, route in _ROUTES.items() if route.name not in _ONLY_ON_REQUEST}
 
-# By operator and dispatch key, the kernel that the newest gate replaced.
-_originals: dict[tuple[str, str], Any] = {}
+# The nanoseconds that the dispatcher takes to enter Python and come back.
+_TOLL = 5000
+# The threads that have called a hooked operator.
+_callers: set[int] = set()
 # A thread may have entered a kernel, and be waiting for the GIL, when it is unregistered. PyTorch
 # holds no reference for that thread, so the kernels of the last patches are kept, at a few KB each.
 _recent_kernels: deque[list[object]] = deque(maxlen=256)
@@ -53,32 +58,75 @@ def _routes_on_gpu(min_size: int | None) -> dict[str, Route]:
     }
 
 
-@cache
-def _kernel(operator: str, key: str, route: Route, settings: Settings) -> Function:
-    keys = key_set(key)
-
-    def original(*args: Any, **kwargs: Any) -> Any:
-        return _originals[operator, key].call_boxed(keys, *args, **kwargs)
-
-    unlocked = without_gil(operator, original) if key == "CPU" else original
-
-    def gains(*args: Any, **kwargs: Any) -> bool:
-        return not has_subclass(args) and (route.gains is None or route.gains(*args, **kwargs))
-
-    def run(*args: Any, **kwargs: Any) -> Any:
-        with private.below_version_counts():  # inference tensors arrive without this
-            return None if has_subclass(args) else route.run(*args, **kwargs)
-
-    def if_large(*args: Any, **kwargs: Any) -> Any:
-        return (original if has_subclass(args) else unlocked)(*args, **kwargs)
-
-    return gate(route._replace(run=run, gains=gains), settings, original, if_large)
+def _is_waiting(frame: FrameType) -> bool:
+    """A thread's `run` may have a function of PyTorch's as its target. The rest only wait."""
+    module = frame.f_globals.get("__name__")
+    is_plumbing = module in ("threading", "selectors", "concurrent.futures.thread")
+    return is_plumbing and frame.f_code.co_name != "run"
 
 
-def _hook(library: Any, operator: str, key: str, route: Route, settings: Settings) -> None:
-    _originals[operator, key] = torch.library.get_kernel(f"aten::{operator}", key)
-    library.impl(operator, _kernel(operator, key, route, settings), key)
-    _recent_kernels[-1].append(torch.library.get_kernel(f"aten::{operator}", key))
+class _Kernel(Hook):
+    """A gate in place of one operator's kernel."""
+
+    def __init__(self, operator: str, key: str, route: Route, settings: Settings) -> None:
+        super().__init__(self._register, _TOLL)
+        self.operator, self.key = operator, key
+        self.replaced: Any = None
+        self._is_recalled = False
+        keys = key_set(key)
+
+        def size(args: tuple[Any, ...], kwargs: dict[str, Any]) -> int:
+            _callers.add(threading.get_ident())
+            return route.size(args, kwargs)
+
+        def original(*args: Any, **kwargs: Any) -> Any:
+            return self.replaced.call_boxed(keys, *args, **kwargs)
+
+        unlocked = without_gil(operator, original) if key == "CPU" else original
+
+        def gains(*args: Any, **kwargs: Any) -> bool:
+            return not has_subclass(args) and (route.gains is None or route.gains(*args, **kwargs))
+
+        def run(*args: Any, **kwargs: Any) -> Any:
+            with private.below_version_counts():  # inference tensors arrive without this
+                return None if has_subclass(args) else route.run(*args, **kwargs)
+
+        def if_large(*args: Any, **kwargs: Any) -> Any:
+            return (original if has_subclass(args) else unlocked)(*args, **kwargs)
+
+        guarded = route._replace(size=size, run=run, gains=gains)
+        self.gate = gate(guarded, settings, original, if_large, hook=self)
+
+    def install(self, undo: ExitStack) -> None:
+        self._is_recalled = False
+        super().install(undo)
+
+    def is_safe_to_switch(self) -> bool:
+        """The dispatcher reads its table with no lock, and a half-changed entry would crash it."""
+        frames = sys._current_frames()
+        _callers.intersection_update(frames)
+        others = _callers - {threading.get_ident()}
+        return all(_is_waiting(frame) for thread, frame in frames.items() if thread in others)
+
+    def _register(self, undo: ExitStack) -> None:
+        name = f"aten::{self.operator}"
+        library = torch.library.Library("aten", "IMPL")
+        undo.callback(private.destroy_library, library)
+        try:
+            found = torch.library.get_kernel(name, self.key)
+            if self._is_recalled and repr(found) != repr(self.replaced):
+                raise MissingHook("another kernel was registered while the hook was withdrawn")
+            self.replaced, self._is_recalled = found, True
+            library.impl(self.operator, self.gate, self.key)
+            _recent_kernels[-1].append(torch.library.get_kernel(name, self.key))
+        except (AttributeError, RuntimeError) as error:
+            if not is_refusal(error):
+                raise
+            raise MissingHook(f"version {torch.__version__} refused a kernel: {error}") from None
+
+
+# PyTorch never frees a function that has been a kernel, so each is made once.
+_kernel = cache(_Kernel)
 
 
 def install(settings: Settings, undo: ExitStack) -> None:
@@ -93,16 +141,9 @@ def install(settings: Settings, undo: ExitStack) -> None:
     if len(sys._current_frames()) == 1:  # no other thread is in a call
         _recent_kernels.clear()
     _recent_kernels.append([])
-    library = torch.library.Library("aten", "IMPL")
-    undo.callback(private.destroy_library, library)
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Warning only once for all operators")
-            for key, routes in devices.items():
-                for operator, route in routes.items():
-                    if route.name not in exclude:
-                        _hook(library, operator, key, route, settings)
-    except (AttributeError, RuntimeError) as error:
-        if not is_refusal(error):
-            raise
-        raise MissingHook(f"version {torch.__version__} refused a kernel: {error}") from None
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Warning only once for all operators")
+        for key, routes in devices.items():
+            for operator, route in routes.items():
+                if route.name not in exclude:
+                    _kernel(operator, key, route, settings).install(undo)

@@ -1,0 +1,124 @@
+"""Hooks withdraw when they do not pay, and come back."""
+
+import threading
+
+import pytest
+import torch
+
+import tensift
+
+pytestmark = pytest.mark.pytorch
+
+SMALL, LARGE = torch.arange(9), torch.arange(2**20) % 1000
+
+
+@pytest.fixture(autouse=True)
+def unpatched():
+    yield
+    tensift.unpatch()
+
+
+def is_hooked():
+    return "aten/nonzero/CPU" in torch.library._impls
+
+
+def call_often(times=2000):
+    assert all(len(SMALL.nonzero()) == 8 for _ in range(times))
+
+
+def test_small_calls_remove_their_hook_alone_and_always_at_the_same_call():
+    counts = set()
+    for _ in range(3):
+        with tensift.patch("torch") as calls:
+            call_often()
+            assert not is_hooked() and "aten/_unique2/CPU" in torch.library._impls
+        counts.add(calls.left["nonzero"])
+    assert len(counts) == 1 and 0 < counts.pop() < 200
+
+
+def test_a_hook_that_pays_stays_until_its_savings_are_spent():
+    with tensift.patch("torch") as calls:
+        for _ in range(30):
+            LARGE.nonzero()
+            call_often(10)
+        assert is_hooked() and calls.taken["nonzero"] == 30
+        call_often(20_000)
+        assert not is_hooked()
+
+
+def test_hooks_stay_with_a_min_size():
+    with tensift.patch("torch", min_size=100) as calls:
+        call_often()
+    assert calls.left["nonzero"] == 2000
+
+
+def test_another_hooks_gain_recalls_a_hook_and_ever_more_slowly():
+    gains_needed = []
+    with tensift.patch("torch") as calls:
+        for _ in range(3):
+            call_often()
+            before = calls.taken["unique"]
+            while not is_hooked():
+                LARGE[: 2**15].unique()
+                assert calls.taken["unique"] < 2000
+            gains_needed.append(calls.taken["unique"] - before)
+        LARGE.nonzero()
+    assert calls.taken["nonzero"] == 1 and 0 < gains_needed[0] < gains_needed[1] < gains_needed[2]
+
+
+def test_another_patch_recalls_a_hook_and_unpatch_is_final():
+    tensift.patch("torch")
+    call_often()
+    tensift.patch("torch")
+    assert is_hooked()
+    call_often()
+    tensift.unpatch()
+    tensift.patch("numpy")
+    assert not is_hooked()
+
+
+def test_a_kernel_registered_in_a_hooks_absence_stays():
+    with tensift.patch("torch"):
+        call_often()
+        with torch.library._scoped_library("aten", "IMPL") as library:
+            library.impl("nonzero", lambda x: x, "CPU")
+            tensift.patch("torch")
+            assert torch.equal(LARGE.nonzero(), LARGE)
+
+
+def test_a_hook_stays_while_another_caller_may_be_in_pytorch():
+    has_called, resume = threading.Event(), threading.Lock()
+
+    def call_and_block():
+        call_often(1)
+        has_called.set()
+        resume.acquire()  # a call into C, which could as well be PyTorch's
+
+    with tensift.patch("torch"):
+        thread = threading.Thread(target=call_and_block)
+        with resume:
+            thread.start()
+            has_called.wait()
+            call_often(500)
+            stayed = is_hooked()
+        thread.join()
+        call_often()
+        assert stayed and not is_hooked()
+
+
+def test_threads_that_all_make_small_calls_remove_the_hook():
+    results = []
+
+    def call():
+        results.append(sum(len(SMALL.nonzero()) for _ in range(5000)))
+        finished.wait()
+        results.append(is_hooked())
+
+    finished = threading.Barrier(3)
+    with tensift.patch("torch"):
+        threads = [threading.Thread(target=call) for _ in range(3)]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    assert results == [40_000] * 3 + [False] * 3
