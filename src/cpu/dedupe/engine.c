@@ -25,6 +25,7 @@ static tsf_status group_from(Call *call, DedupeStrategy first, Groups *groups) {
     const DedupeStrategy last =
         groups->request.order == TSF_ORDER_FIRST ? DEDUPE_PARTITIONED : DEDUPE_SORTED;
     for (DedupeStrategy name = first; !groups->emit; name++) {
+        TSF_ASSUME(name <= last);
         if (name != last && !may_try(call->tuning, name))
             continue;
         tsf_scratch_restore(call, mark);

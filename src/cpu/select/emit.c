@@ -50,6 +50,7 @@ TSF_INLINE void store_at(int width, Column from, const uint16_t *positions, int 
 }
 
 void tsf_store_at(Column indices, const uint16_t *positions, int count, Column out) {
+    TSF_ASSUME(indices.data || count == 0);
     WITH_INDEX_WIDTH(out.width, store_at, indices, positions, count, out.data);
 }
 
