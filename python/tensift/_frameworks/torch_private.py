@@ -135,6 +135,20 @@ def hide_from_compiler(code: CodeType) -> None:
         frames.set_code_exec_strategy(code, with_callees)
 
 
+# ---- patch("torch_geometric"), which needs those too ----
+
+_for_layers = functools.partial(_find, needed_for="patching PyTorch Geometric")
+saved_tensor_hooks = _for_layers("torch._C:_autograd._top_saved_tensors_default_hooks")
+_has_global_hooks = _for_layers("torch.nn.modules.module:_has_any_global_hook")
+_MODULE_HOOKS = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks")
+
+
+def has_hooks(module: torch.nn.Module) -> bool:
+    """Whether calling the module may do more than call `forward`."""
+    own = (getattr(module, name, True) for name in (*_MODULE_HOOKS, "_compiled_call_impl"))
+    return bool(_has_global_hooks() or any(own))
+
+
 # ---- The compiler, which is slow to import ----
 
 

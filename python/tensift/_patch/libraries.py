@@ -25,6 +25,9 @@ LIBRARIES = {
         "index_select isin masked_select nonzero scatter scatter_add scatter_reduce topk unique "
         "unique_consecutive"
     ),
+    "torch_geometric": Library(
+        "pyg.gather pyg.propagate pyg.scatter pyg.segment pyg.softmax pyg.spmm"
+    ),
 }
 DEFAULT_LIBRARIES = tuple(name for name, library in LIBRARIES.items() if library.is_default)
 NAMES = sorted({name for library in LIBRARIES.values() for name in library.names.split()})

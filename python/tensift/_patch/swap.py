@@ -1,0 +1,34 @@
+"""Hooks a Python function by giving it other code, so that every reference to it is hooked."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from contextlib import ExitStack
+from types import FunctionType
+from typing import Any
+
+from tensift._patch.gate import Function
+
+
+def _forward(*args: Any, _gate: Function, **kwargs: Any) -> Any:
+    """This code runs with the library's globals, so it gets its gate as a default."""
+    return _gate(*args, **kwargs)
+
+
+def swap_code(
+    function: FunctionType, wrap: Callable[[Function], Function], undo: ExitStack
+) -> Function:
+    """Make `function` call what `wrap` returns for a copy of it as it was, and return that copy."""
+    original = FunctionType(function.__code__, function.__globals__, None, function.__defaults__)
+    original.__kwdefaults__ = function.__kwdefaults__
+    for name in functools.WRAPPER_ASSIGNMENTS:
+        setattr(original, name, getattr(function, name))
+    defaults = {**(function.__kwdefaults__ or {}), "_gate": wrap(original)}
+
+    # In this order, and back in reverse, another thread can call it between any two steps.
+    vars(function)["__signature__"] = inspect.signature(function)
+    undo.callback(vars(function).pop, "__signature__")
+    for attribute, value in (("__kwdefaults__", defaults), ("__code__", _forward.__code__)):
+        undo.callback(setattr, function, attribute, getattr(function, attribute))
+        setattr(function, attribute, value)
+    return original
