@@ -5,7 +5,7 @@ help:
 	@echo "make demo           run the operators on a real photograph"
 	@echo "make test           the C and Python tests"
 	@echo "make lint           check the code; make format mends its layout"
-	@echo "make bench-jobs     whole jobs against other libraries; bench and bench-sweep time calls"
+	@echo "make bench-jobs     whole jobs against other libraries; bench-sweep times calls"
 	@echo "make bench-programs  other people's programs, without and with patch(); needs micromamba"
 	@echo "make bench-specialists  calls against the library that an expert would pick for each"
 	@echo "make bench-change   the speed against the commit BASE; also bench-strategies, -kernels, -lanes"

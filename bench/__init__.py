@@ -1,1 +1,1 @@
-"""Benchmarks: `python -m bench.table` and `python -m bench.sweep`, from the repository root."""
+"""Benchmarks, which make/bench.mk runs from the repository root."""

@@ -27,7 +27,7 @@ class Node(NamedTuple):
 
 
 def nodes(scale: float) -> Iterator[Node]:
-    """Mostly the inputs of the main benchmark's rows, which `about` then names."""
+    """Mostly the inputs of the rows in workloads.py, which `about` then names."""
 
     def inputs(row: str) -> tuple[Any, ...]:
         return workloads.make(row, scale, 0).inputs

@@ -1,4 +1,4 @@
-"""The seventeen rows of the benchmark. `make(name, scale)` has `scale` times a row's elements."""
+"""Inputs that several benchmarks draw. `make(name, scale)` has `scale` times a row's elements."""
 
 from collections.abc import Callable
 
@@ -76,25 +76,6 @@ def nonzero_float_3d(rng: Generator, scale: float) -> Job:
 
 
 @row
-def nonzero_small(rng: Generator, scale: float) -> Job:
-    """bool 32², 25% true"""
-    side = scaled(32, scale**0.5)
-    return Job("nonzero", (mask(rng, (side, side), 0.25),))
-
-
-@row
-def cond_take_half(rng: Generator, scale: float) -> Job:
-    """float32 2^24, above 0.5; values and indices"""
-    return Job("take_above", (rng.random(scaled(2**24, scale), np.float32), 0.5))
-
-
-@row
-def cond_take_scores(rng: Generator, scale: float) -> Job:
-    """float32 8 x 8400 x 80, above 0.999; values and indices"""
-    return Job("take_above", (rng.random((8, scaled(8400, scale), 80), np.float32), 0.999))
-
-
-@row
 def compress_half(rng: Generator, scale: float) -> Job:
     """float32 2^24, bool mask 50% true"""
     count = scaled(2**24, scale)
@@ -108,24 +89,6 @@ def unique_zipf_ids(rng: Generator, scale: float) -> Job:
 
 
 @row
-def unique_all_distinct(rng: Generator, scale: float) -> Job:
-    """2^22 random int64; first order, inverse"""
-    return Job("unique_first", (rng.integers(-(2**63), 2**63, scaled(2**22, scale)),))
-
-
-@row
-def unique_small(rng: Generator, scale: float) -> Job:
-    """4096 hashed Zipf int64 ids; first order, inverse"""
-    return Job("unique_first", (zipf_ids(rng, scaled(4096, scale)),))
-
-
-@row
-def unique_labels(rng: Generator, scale: float) -> Job:
-    """int32 256³, 1000 labels; sorted, counts"""
-    return Job("unique_counts", (rng.integers(0, 1000, (scaled(256, scale), 256, 256), np.int32),))
-
-
-@row
 def unique_floats(rng: Generator, scale: float) -> Job:
     """2^22 normal float32; sorted, counts"""
     return Job("unique_counts", (rng.normal(size=scaled(2**22, scale)).astype(np.float32),))
@@ -136,13 +99,6 @@ def unique_voxel_rows(rng: Generator, scale: float) -> Job:
     """int32 2^20 x 3 voxels; sorted rows, inverse"""
     points = rng.normal(size=(scaled(2**20, scale), 3)) * (60, 60, 6)
     return Job("unique_rows", (np.floor(points).astype(np.int32),))
-
-
-@row
-def set_size_rows(rng: Generator, scale: float) -> Job:
-    """200,000 rows of 0 to 40 int32 values below 50; only tensift validates"""
-    lengths = rng.integers(0, 41, scaled(200_000, scale))
-    return sets(lengths, rng.integers(0, 50, lengths.sum(), np.int32))
 
 
 @row

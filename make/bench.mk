@@ -1,13 +1,5 @@
-# ARGS goes to the program, as in `make bench ARGS="unique --alone"`. ARGS=--help lists the options.
-.PHONY: bench bench-setup bench-jobs bench-programs bench-specialists bench-sweep bench-docs bench-kernels bench-strategies bench-change bench-lanes
-
-bench-setup: $(PACKAGE) $(call needs,bench) library
-
-bench: bench-setup
-	$(PYTHON) -m bench.table --library $(SHARED_LIBRARY) $(ARGS)
-
-bench-docs: bench-setup
-	$(PYTHON) -m bench.table --library $(SHARED_LIBRARY) --write docs $(ARGS)
+# ARGS goes to the program, as in `make bench-sweep ARGS=unique`. ARGS=--help lists the options.
+.PHONY: bench-jobs bench-programs bench-specialists bench-sweep bench-kernels bench-strategies bench-change bench-lanes
 
 bench-jobs: $(PACKAGE) $(call needs,bench)
 	$(PYTHON) -m bench.whole.table $(ARGS)
@@ -30,7 +22,7 @@ bench-specialists: $(PACKAGE) $(call needs,bench specialists) $(SPECIALISTS)/lib
 	GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184 \
 		$(PYTHON) -m bench.specialists.table $(ARGS) --peers-library $(SPECIALISTS)/libpeers.so
 
-bench-sweep: bench-setup
+bench-sweep: $(PACKAGE) $(call needs,bench)
 	$(PYTHON) -m bench.sweep $(ARGS)
 
 # The rest are C programs, for which ARGS is part of the name of a kernel or workload.
