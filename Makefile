@@ -3,7 +3,8 @@
 .PHONY: help clean
 help:
 	@echo "make demo           run the operators on a real photograph"
-	@echo "make test           the C and Python tests"
+	@echo "make test           the C tests, and the Python tests that need no PyTorch"
+	@echo "make wheel          a manylinux wheel and the sdist, in dist/; needs micromamba"
 	@echo "make lint           check the code; make format mends its layout"
 	@echo "make bench-jobs     whole jobs against other libraries; bench-sweep times calls"
 	@echo "make bench-programs  other people's programs, without and with patch(); needs micromamba"
@@ -18,7 +19,7 @@ help:
 	@echo "make test-patch     NumPy's and PyTorch's own tests, patched; bench-patch and bench-jax time"
 	@echo "make test-installs  every way to install, outside the checkout"
 	@echo "make test-abi       that the interfaces have only grown; record-abi records their growth"
-	@echo "make test-origins   compare with MegEngine, MindSpore and MNN"
+	@echo "make test-origins   compare with and time MegEngine, MindSpore and MNN"
 	@echo "make sanitize       the C tests under ASan with UBSan, and under TSan"
 	@echo "make test-tsan-python  threads that share the pool, a KeyTable and a patch, under TSan"
 	@echo "make fuzz           each fuzz target for FUZZ_SECONDS; needs clang"

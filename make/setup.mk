@@ -28,6 +28,7 @@ needs = $(patsubst %,$(VENV)/%.installed,$(1))
 $(VENV)/%.installed: requirements/%.txt | $(VENV)/bin/uv
 	$(INSTALL) --requirements $<
 	touch $@
+$(call needs,test): requirements/core.txt
 
 # The Python package, for the CPU alone, installed from this checkout.
 PACKAGE := $(VENV)/package.built

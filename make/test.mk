@@ -6,7 +6,8 @@ test: test-c test-python
 test-c: build-release
 	$(CTEST) --test-dir $(BUILD)/release $(ARGS)
 
-test-python: $(PACKAGE) $(call needs,test)
+# The tests that need PyTorch are in test-pytorch.
+test-python: $(PACKAGE) $(call needs,core)
 	$(PYTHON) -m pytest -q tests/python $(ARGS)
 
 test-slow: build-release $(PACKAGE) $(call needs,test)

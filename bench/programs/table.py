@@ -121,9 +121,7 @@ def main() -> None:
         f"{sum(ratio < GAIN for ratio in ratios)} did not gain {GAIN}x, and "
         f"{sum(ratio < LOSS for ratio in ratios)} of those fell under {LOSS}x."
     )
-    print(
-        f"Threads: {args.threads}. ± is a 95% confidence interval, or the range of under 6 pairs."
-    )
+    print(f"Threads: {args.threads}. ± is a 95% interval, or the range of under 6 pairs.")
     if any(name.startswith("graphs.") for name in args.rows):
         drawn = "drawn, with PubMed's size and skew"
         print(f"The citation graph is {args.edges.name if args.edges else drawn}.")

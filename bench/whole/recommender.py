@@ -50,20 +50,6 @@ def vocabularies(known: ndarray) -> tuple[Callable[[], Insert], Callable[[], Ins
     return lambda: tensift.KeyTable(known).insert, lambda: PandasVocabulary(warm).insert
 
 
-def key_table(rng: Generator, scale: float) -> Iterator[Way]:
-    """`KeyTable.insert` of the recommender's ten batches"""
-    known, batches = clicks(rng, scale)
-
-    def start(vocabulary: Callable[[], Insert]) -> Call:
-        insert = vocabulary()
-        return lambda: [insert(batch) for batch in batches]
-
-    for name, vocabulary in zip(
-        ["tensift", "pandas Index, warm"], vocabularies(known), strict=True
-    ):
-        yield Way(name, partial(start, vocabulary))
-
-
 def recommender(rng: Generator, scale: float) -> Iterator[Way]:
     """Ten batches of 4096 x 20 Zipf ids: a growing vocabulary of 2M, an embedding bag of 32, SGD"""
     known, batches = clicks(rng, scale)

@@ -1,4 +1,4 @@
-"""Times whole jobs, and the calls that they rest on, and prints a table of ratios for each."""
+"""Times whole jobs, and prints a table of ratios."""
 
 import argparse
 import sys
@@ -11,17 +11,10 @@ import numpy as np
 from bench.race import Times, duration, limit_threads
 from bench.report import markdown
 
-TABLES = {
-    "Job": [
-        *["graphs.gcn", "graphs.graphsage", "graphs.gat", "recommender.recommender"],
-        *["experts.experts", "vision.detection", "vision.voxels", "vision.renumber"],
-    ],
-    "Call": [
-        *["operators.weighted_sum", "operators.weighted_sum_gradient", "operators.top_1000"],
-        *["operators.top_1000_rising", "operators.top_8", "operators.group_by"],
-        "recommender.key_table",
-    ],
-}
+ROWS = [
+    *["graphs.gcn", "graphs.graphsage", "graphs.gat", "recommender.recommender"],
+    *["experts.experts", "vision.detection", "vision.voxels", "vision.renumber"],
+]
 PEERS = ["numpy", "torch", "pandas", "fastremap"]
 
 
@@ -52,10 +45,10 @@ def run_row(name: str, args: argparse.Namespace) -> tuple[str, Times]:
     return contest.__doc__, times
 
 
-def table(title: str, rows: dict[str, Times]) -> str:
+def table(rows: dict[str, Times]) -> str:
     return markdown(
         {
-            title: list(rows),
+            "Job": list(rows),
             "tensift": [duration(times.ours) for times in rows.values()],
             "Best without it": [times.fastest_peer for times in rows.values()],
             "Its time": [duration(min(times.peers.values())) for times in rows.values()],
@@ -68,10 +61,8 @@ def main() -> None:
     args = parse_arguments()
     limit_threads(args.threads)
     warnings.filterwarnings("ignore", "Sparse")
-    for title, names in TABLES.items():
-        chosen = [name for name in names if any(part in name for part in args.rows)]
-        if chosen:
-            print(f"\n{table(title, dict(run_row(name, args) for name in chosen))}\n")
+    chosen = [name for name in ROWS if any(part in name for part in args.rows)]
+    print(f"\n{table(dict(run_row(name, args) for name in chosen))}\n")
 
 
 if __name__ == "__main__":

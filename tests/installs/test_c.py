@@ -55,6 +55,7 @@ def files_in(folder):
 def test_installed_files_and_soname(prefix):
     assert {name for name in files_in(prefix) if not name.startswith("lib/cmake/tensift/")} == {
         "include/tensift.h",
+        "include/tensift_arrow.h",
         "lib/libtensift.a",
         "lib/libtensift.so",
         "lib/libtensift.so.0",

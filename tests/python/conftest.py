@@ -1,5 +1,9 @@
 """Options and fixtures. Tests that take `tsf` run on whichever device the command line names."""
 
+import ast
+from functools import cache
+from importlib.util import find_spec
+
 import pytest
 from hypothesis import HealthCheck, settings
 from placement import InNumPy, InTorch
@@ -17,6 +21,14 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# The markers of the tests that `make test` leaves to another target.
+TARGETS = {
+    "slow": "test-slow, as it needs many gigabytes",
+    "onnxruntime": "test-onnx",
+    "pytorch": "test-pytorch",
+    "dask": "test-dask",
+}
+
 
 def pytest_addoption(parser):
     parser.addoption("--torch-device", help="give tensift PyTorch tensors there, such as cuda")
@@ -24,13 +36,30 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: needs many gigabytes; run with -m slow")
-    config.addinivalue_line("markers", "onnxruntime: run by make test-onnx")
-    config.addinivalue_line("markers", "pytorch: run by make test-pytorch")
-    config.addinivalue_line("markers", "dask: run by make test-dask")
-    config.option.markexpr = (
-        config.option.markexpr or "not (slow or onnxruntime or pytorch or dask)"
-    )
+    for marker, target in TARGETS.items():
+        config.addinivalue_line("markers", f"{marker}: run by make {target}")
+    config.option.markexpr = config.option.markexpr or f"not ({' or '.join(TARGETS)})"
+
+
+@cache
+def imports_torch(path):
+    lines = map(ast.unparse, ast.parse(path.read_text()).body)
+    return any(line.startswith(("import torch", "from torch")) for line in lines)
+
+
+def pytest_ignore_collect(collection_path):
+    """`make test` installs no PyTorch, and so cannot import such a file to read its markers."""
+    if collection_path.suffix == ".py" and not find_spec("torch"):
+        return imports_torch(collection_path) or None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(session, items):
+    """Hands those files to `make test-pytorch`. One named on the command line runs as it is."""
+    for item in items:
+        has_target = any(map(item.get_closest_marker, TARGETS))
+        if imports_torch(item.path) and not (has_target or session.isinitpath(item.path)):
+            item.add_marker("pytorch")
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -24,11 +26,12 @@ def test_sweep_agrees_with_numpy_on_every_series():
     assert "geometric mean" in done.stdout
 
 
+@pytest.mark.pytorch
 def test_every_job_agrees_with_its_peers():
     options = "--scale 0.005 --seconds 0 --threads 1 --peers numpy torch pandas"
     done = run("-m", "bench.whole.table", *options.split())
     assert done.returncode == 0, done.stderr
-    assert len(re.findall(r"\dx +\|$", done.stdout, re.MULTILINE)) == 15
+    assert len(re.findall(r"\dx +\|$", done.stdout, re.MULTILINE)) == 8
 
 
 def test_a_job_with_another_result_stops_the_run():
@@ -75,6 +78,7 @@ raise SystemExit(table.main())
 """
 
 
+@pytest.mark.pytorch
 def test_a_fault_in_the_gpu_table_hides_nothing_else(tmp_path):
     rows = ["group_by_4K", "compress_256M", "isin", "gather_points"]
     options = "--device cpu --scale 0.0001 --seconds 0 --patience 4 --peers jax cupy --out"

@@ -9,7 +9,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-import torch
 from compare import assert_same
 from jax_calls import CALLS, NAMES, calls
 
@@ -173,7 +172,10 @@ def test_numpys_doubles_are_narrowed_to_match_a_tracer():
     assert write(jnp.zeros(2)).tolist() == [0, np.float32(0.1)]
 
 
+@pytest.mark.pytorch
 def test_a_tracer_cannot_enter_pytorchs_autograd():
+    import torch
+
     x = torch.ones(3, requires_grad=True)
     with pytest.raises(TypeError, match=r"^gather: indices .* traced by another framework"):
         jax.jit(lambda i: tensift.gather(x, i))(jnp.arange(2))

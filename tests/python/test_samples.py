@@ -6,11 +6,11 @@ import inspect
 import re
 import runpy
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from PIL import Image
 
 import tensift
@@ -19,11 +19,20 @@ ROOT = Path(__file__).parents[2]
 EXAMPLES = [path for path in sorted(ROOT.glob("examples/python/*.py")) if path.stem != "demo"]
 SAMPLE = re.compile(r"^```(python|pycon)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
-# These need more than `make test` installs, and run with their integration's tests.
-PAGE_MARKS = {"onnx-runtime.md": pytest.mark.onnxruntime}
+ON_GPU = r"\bcuda\b|\bcupy\b"
 
 
-@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+def case(path, code):
+    """Code that needs more than `make test` installs runs with its integration's tests."""
+    marks = ()
+    if path.name == "onnx-runtime.md":
+        marks = pytest.mark.onnxruntime
+    elif re.search(f"torch|{ON_GPU}", code):
+        marks = pytest.mark.pytorch
+    return pytest.param(path, id=path.name, marks=marks)
+
+
+@pytest.mark.parametrize("path", [case(path, path.read_text()) for path in EXAMPLES])
 def test_example(path):
     runpy.run_path(str(path), run_name="__main__")
 
@@ -39,9 +48,9 @@ def test_demo(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.name, marks=PAGE_MARKS.get(page.name, ()))
+        case(page, "".join(code for _, code in samples))
         for page in PAGES
-        if SAMPLE.search(page.read_text())
+        if (samples := SAMPLE.findall(page.read_text()))
     ],
 )
 def test_page(page, tmp_path, monkeypatch):
@@ -50,7 +59,7 @@ def test_page(page, tmp_path, monkeypatch):
     text, names = page.read_text(), {"__name__": "__main__"}
     for sample in SAMPLE.finditer(text):
         code, line = sample[2], text.count("\n", 0, sample.start(2))
-        if re.search(r"\bcuda\b|\bcupy\b", code) and not torch.cuda.is_available():
+        if re.search(ON_GPU, code) and not import_module("torch").cuda.is_available():
             pytest.skip("the rest of this page's samples need a GPU")
         if code.startswith(">>>"):
             session = doctest.DocTestParser().get_doctest(code, names, page.name, str(page), line)

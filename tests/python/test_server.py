@@ -33,6 +33,7 @@ def test_openmp_sets_the_default_thread_count(settings, threads):
 
 
 @pytest.mark.parametrize("allowed", [PROCESSORS[:1], PROCESSORS[:2]], ids=len)
+@pytest.mark.pytorch
 def test_binding_by_openmp_leaves_the_processors_of_the_process(allowed):
     script = f"""
 os.sched_setaffinity(0, {allowed})
@@ -108,6 +109,7 @@ print(mebibytes(1) - before)
     assert 200 < kept < 256 + 30 and left < 30
 
 
+@pytest.mark.pytorch
 def test_kept_memory_is_given_up_before_an_allocation_fails():
     script = """
 import resource, torch
@@ -167,6 +169,7 @@ x = torch.ones(1 << 24) + 1
 """
 
 
+@pytest.mark.pytorch
 def test_tensors_use_the_threads_of_pytorch_but_only_from_the_main_thread():
     script = """
 before = threads()
@@ -181,6 +184,7 @@ threading.Thread(target=elsewhere).start()
 
 
 @pytest.mark.parametrize("before", ["count()", "import tensift.torch", ""])
+@pytest.mark.pytorch
 def test_a_forked_child_does_not_wait_for_the_threads_of_pytorch(before):
     script = f"""
 {before}
