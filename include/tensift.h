@@ -28,7 +28,7 @@
 #include <stdint.h>
 
 #define TSF_VERSION_MAJOR 0
-#define TSF_VERSION_MINOR 2
+#define TSF_VERSION_MINOR 3
 #define TSF_VERSION_PATCH 0
 
 #define TSF_MAX_RANK 32

@@ -288,6 +288,13 @@ def test_the_stored_pickle_loads():
     assert table.keys().dtype == np.int32
 
 
+def test_the_stored_tables_of_strings_load():
+    tables = pickle.loads((Path(__file__).parent / "stored" / "string_tables.pickle").read_bytes())
+    assert tables["text"].keys().tolist() == ["pear", "", "fig\0", "größer als fünfzehn Bytes"]
+    assert tables["text"].insert(["fig", "fig\0", "x" * 99]).tolist() == [4, 2, 5]
+    assert tables["bytes"].insert([b"a", b"\xff", b"\xff\0", b"late"]).tolist() == [1, 2, 0, -1]
+
+
 def test_a_pickle_is_the_public_name_and_the_keys():
     stored = pickle.dumps(KeyTable(np.arange(1000), capacity=10**6))
     assert b"_key_table" not in stored

@@ -1,6 +1,7 @@
 """A SegmentPlan gives the bits of the lists that it stands for, in results and in gradients."""
 
 import pickle
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -151,3 +152,10 @@ def test_a_call_that_does_not_fit_its_plan(options, error, message):
 def test_an_empty_plan():
     plan = SegmentPlan([], 2, indices=[], num_rows=0)
     assert tensift.segment_reduce(np.ones((0, 1)), plan=plan).tolist() == [[0], [0]]
+
+
+def test_the_stored_plans_load():
+    plans = pickle.loads((Path(__file__).parent / "stored" / "plans.pickle").read_bytes())
+    by_ids = tensift.segment_reduce([1, 10, 100], weights=[2, 3, 4, 5], plan=plans["ids"])
+    assert by_ids.tolist() == [30, 204, 0]
+    assert tensift.segment_reduce([1, 10, 100], plan=plans["offsets"]).tolist() == [11, 0, 100]

@@ -123,7 +123,7 @@ def test_export(name):
     assert_close(with_gradient(loaded, x), with_gradient(CALLS[name], x))
 
 
-@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
+@pytest.mark.parametrize("version", ["0.1.0", "0.2.0", "0.3.0"])
 def test_a_program_exported_with_a_release_gives_what_that_did(version):
     """Each calls the functions that its release added, and holds the results and the gradient."""
     path, extra = Path(__file__).with_name("stored") / f"program_{version}.pt2", {"record.json": ""}
