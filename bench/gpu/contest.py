@@ -24,9 +24,6 @@ LEAST_REPEATS, MOST_REPEATS = 2, 100  # in a turn
 # A contestant stops short of the least repeats once it has taken this many times its allowance.
 LONGEST_OVERRUN = 4
 
-# These kinds touch only a part of their inputs.
-SPARSE_KINDS = {"update_cache", "gather", "table_lookup"}
-
 
 def as_tensors(results: Any) -> list[Tensor]:
     several = results if isinstance(results, tuple | list) else [results]
@@ -92,12 +89,6 @@ class Contest:
             samples.append(self.device.seconds(call))
         return samples
 
-    def copy_bandwidth(self) -> float:
-        """Bytes read plus bytes written, each second."""
-        source = torch.ones(int(2**28 * self.scale), device=self.device.name)
-        target = source.clone()
-        return 2 * source.nbytes / median(self.samples(lambda: target.copy_(source)))
-
     @contextmanager
     def attempt(self, who: str) -> Iterator[None]:
         """An exception is reported, and the work goes on. A sticky CUDA error ends the process."""
@@ -133,9 +124,7 @@ class Contest:
                 results = as_tensors(call())
                 expected[form] = comparable(row.kind, inputs, results)
                 if name == "torch":
-                    moved = sum(x.nbytes for x in [*inputs, *results] if isinstance(x, Tensor))
-                    moved *= row.kind not in SPARSE_KINDS
-                    enter(f"tensift{form}", call, partial(self.tell, "time_ours", form, moved))
+                    enter(f"tensift{form}", call, partial(self.tell, "time_ours", form))
         with self.attempt(name):
             for idiom in idioms(peer, row.kind, inputs):
                 with self.attempt(f"{name} {idiom.name}"):

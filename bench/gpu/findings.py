@@ -1,4 +1,7 @@
-"""What a run of the GPU benchmark has found so far, as lines to print and as a page."""
+"""What a run of the GPU benchmark has found so far, as lines to print and as a page.
+
+The page lists every row and form. docs/gpu-performance.md is a digest of one run's page.
+"""
 
 import platform
 import re
@@ -15,14 +18,12 @@ from bench.report import markdown
 PAGE, LAUNCHES = "gpu-performance.md", "launches.txt"
 SHOWN_KERNELS = 6
 
-METHOD = """`make gpu-report` wrote this page. A time is the median wall time from a call in Python
-until the device is idle, and includes allocating the results. tensift and PyTorch take five turns
-each, but short calls still vary with the host between runs. Inputs are on the device already, and
-every idiom's results are first checked equal to tensift's, or for a softmax, close. A ratio is the
-time of the peer's best idiom (`bench/gpu`) over tensift's. The last column is the bytes of the
-inputs and results for each second, as a share of a plain copy's. Rows that end in `_skip` have
-`out_of_range="skip"`, and those with `_any_order` have `deterministic=False`; the peers' calls stay
-the same."""
+METHOD = """A time is the median wall time from a call in Python until the device is idle, and
+includes allocating the results. tensift and PyTorch take five turns each, but short calls still
+vary with the host between runs. Inputs are on the device already, and every idiom's results are
+first checked equal to tensift's, or for a softmax, close. A ratio is the time of the fastest peer's
+best idiom (`bench/gpu`) over tensift's. Rows that end in `_skip` have `out_of_range="skip"`, and
+those with `_any_order` have `deterministic=False`; the peers' calls stay the same."""
 
 
 def short_name(kernel: str) -> str:
@@ -38,16 +39,16 @@ class Findings:
     def __init__(self, rows: dict[str, Row], scale: float) -> None:
         self.rows, self.scale = rows, scale
         self.name, self.who = "", ""  # the row in progress, and whose call
-        self.machine, self.bandwidth = "", 0.0
+        self.machine = ""
         self.versions = {"tensift": f"tensift {tensift.__version__}"}
-        self.ours: dict[str, dict[str, tuple[float, int]]] = defaultdict(dict)
+        self.ours: dict[str, dict[str, float]] = defaultdict(dict)
         self.peers: dict[str, dict[str, float]] = defaultdict(dict)
         self.launches: list[str] = []
         self.problems: list[str] = []
         self.is_finished = False
 
-    def describe_machine(self, machine: str, bandwidth: float) -> None:
-        self.machine, self.bandwidth = machine, bandwidth
+    def describe_machine(self, machine: str) -> None:
+        self.machine = machine
 
     def describe_peer(self, peer: str, version: str) -> None:
         self.versions[peer] = version
@@ -59,8 +60,8 @@ class Findings:
         self.problems.append(f"{self.name}: {self.who} {how}")
         print(f"FAILED {self.problems[-1]}", flush=True)
 
-    def time_ours(self, form: str, moved_bytes: int, seconds: float) -> None:
-        self.ours[self.name][form] = seconds, moved_bytes
+    def time_ours(self, form: str, seconds: float) -> None:
+        self.ours[self.name][form] = seconds
 
     def time_peer(self, seconds: float) -> None:
         self.peers[self.name][self.who] = seconds
@@ -88,14 +89,14 @@ class Findings:
         if idioms := self.idioms(self.name, peer):
             ours = [
                 f"{form[1:]} {min(idioms.values()) / time:.2f}x {time * 1e6:.0f}".strip()
-                for form, (time, _) in self.ours[self.name].items()
+                for form, time in self.ours[self.name].items()
             ]
             theirs = [f"{who.removeprefix('torch ')} {t * 1e6:.0f}" for who, t in idioms.items()]
             print(f"{self.name:24} {', '.join(ours)} | {', '.join(theirs)}", flush=True)
 
     def mean(self, peer: str, title: str) -> str:
         ratios = [
-            Times(forms[""][0], self.idioms(name, peer)).ratio
+            Times(forms[""], self.idioms(name, peer)).ratio
             for name, forms in self.ours.items()
             if "" in forms and self.idioms(name, peer)
         ]
@@ -109,27 +110,19 @@ class Findings:
         return f"With default options, the geometric mean is {means}."
 
     def line(self, name: str, form: str) -> list[str]:
-        seconds, moved = self.ours[name][form]
-        in_torch, in_any = (Times(seconds, self.idioms(name, peer)) for peer in ("torch", ""))
-        return [
-            name + form,
-            duration(seconds),
-            f"{in_torch.ratio:.2f}x" if in_torch.peers else "",
-            in_any.fastest_peer if in_any.peers else "",
-            f"{in_any.ratio:.2f}x" if in_any.peers else "",
-            f"{moved / seconds / self.bandwidth:.0%}" if moved else "",
-        ]
+        times = Times(self.ours[name][form], self.idioms(name))
+        race = [times.fastest_peer, f"{times.ratio:.2f}x"] if times.peers else ["", ""]
+        return [name + form, duration(times.ours), *race]
 
     def page(self) -> str:
         setting = (
             f"Measured on {self.machine}, with Python {platform.python_version()}, "
-            f"{', '.join(self.versions.values())}. A copy moves {self.bandwidth / 1e9:.0f} GB/s, "
-            "read plus written."
+            f"{', '.join(self.versions.values())}."
         )
         if self.scale != 1:
             setting += f" Inputs have {self.scale:g} times the elements listed."
         problems = self.problems + ["The run did not finish."] * (not self.is_finished)
-        titles = ["Workload", "tensift", "Over PyTorch", "Fastest peer", "Ratio", "Of a copy"]
+        titles = ["Workload", "tensift", "Fastest peer", "Ratio"]
         marks = "; ".join(f"{mark} {meaning}" for mark, meaning in MARKS.items())
         blocks = [
             "# GPU performance",

@@ -29,7 +29,7 @@ def work(stage: str, names: list[str], args: argparse.Namespace, pipe: Connectio
         peer = PEERS[stage](args.cub if stage == "cub" else device)
         contest.tell("describe_peer", stage, peer.version)
     if stage == "torch":
-        contest.tell("describe_machine", device.describe(), contest.copy_bandwidth())
+        contest.tell("describe_machine", device.describe())
     for name in names:
         contest.tell("start_row")
         with contest.attempt("making the inputs"):
@@ -108,7 +108,7 @@ def main() -> int:
     option("--kernels", action="store_true", help="also list the launches of tensift's calls")
     option("--patience", type=float, default=30, help="the seconds after which a call has hung")
     option("--peer-limit", type=float, default=90, help="the seconds for each peer but PyTorch")
-    option("--out", type=Path, help="a folder for the manual's page, and every launch")
+    option("--out", type=Path, help="a folder for the page of times, and every launch")
     args = parser.parse_args()
     rows = {name: row for name, row in ROWS.items() if any(p in name for p in args.rows or [""])}
     if not rows:

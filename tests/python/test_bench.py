@@ -93,6 +93,6 @@ def test_a_fault_in_the_gpu_table_hides_nothing_else(tmp_path):
         "gather_points_64M: torch is_wrong DISAGREES with tensift_skip",
         "jax: setting up ended its process, with status 7",
     ]
-    assert re.search(r"compress_256M +\| [\d.]+ .s +\| +\| cupy", page)
-    assert re.search(r"isin_64M_in_1M +\| [\d.]+ .s +\| [\d.]+x", page)
+    assert re.search(r"compress_256M +\| [\d.]+ .s +\| cupy", page)
+    assert re.search(r"isin_64M_in_1M +\| [\d.]+ .s +\|[^|]+\| [\d.]+x", page)
     assert re.search(r"gather_points_64M .* is_right \d+", done.stdout)
