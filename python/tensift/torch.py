@@ -45,7 +45,7 @@ for _name in _core.kernels:
     else:
         _torch.compiler.allow_in_graph(getattr(_core, _name))
 for _module in _pkgutil.iter_modules([str(_Path(__file__).parent)], "tensift."):
-    if _module.name != __name__:  # the compiler must trace the code above
+    if _module.name not in (__name__, "tensift.torch_scatter"):  # the compiler must trace these
         _private.keep_compiler_out(_module.name)
 # A stored program that returns one of these holds its name.
 for _class in _results.NAMED_TUPLES.values():

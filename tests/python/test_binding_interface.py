@@ -135,6 +135,7 @@ LAYERS += [
     "_torch_ops",
     "_jax_ops",
     "_dask_ops",
+    "torch_scatter",
     "_patch",
     "_key_table",
     "_settings",

@@ -114,6 +114,9 @@ is_legacy_batched = _find("torch._C._functorch:is_legacy_batchedtensor", needed_
 remove_legacy_batch = _find("torch:_remove_batch_dim", needed_for=_VECTORIZE)
 add_legacy_batch = _find("torch:_add_batch_dim", needed_for=_VECTORIZE)
 
+# TorchScript then compiles a call of the function as one of the named operator.
+script_as_operator = _find("torch.jit._builtins:_register_builtin", _never)
+
 # ---- patch(), which leaves PyTorch alone if it lacks any of these ----
 
 _for_patch = functools.partial(_find, needed_for="patch")

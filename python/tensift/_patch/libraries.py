@@ -28,6 +28,7 @@ LIBRARIES = {
     "torch_geometric": Library(
         "pyg.gather pyg.propagate pyg.scatter pyg.segment pyg.softmax pyg.spmm"
     ),
+    "torch_scatter": Library("", is_default=False, awaits_import=False),
 }
 DEFAULT_LIBRARIES = tuple(name for name, library in LIBRARIES.items() if library.is_default)
 NAMES = sorted({name for library in LIBRARIES.values() for name in library.names.split()})

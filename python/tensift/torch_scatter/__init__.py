@@ -1,0 +1,70 @@
+"""The functions of the package torch_scatter, on tensift. docs/torch-scatter.md describes them.
+
+The public modules have that package's names, and keep to the Python that TorchScript and
+torch.compile can read. Whatever those cannot read is an operator, in _kernels.py.
+"""
+
+from tensift.torch_scatter.composite import (
+    scatter_log_softmax,
+    scatter_logsumexp,
+    scatter_softmax,
+    scatter_std,
+)
+from tensift.torch_scatter.scatter import (
+    scatter,
+    scatter_add,
+    scatter_max,
+    scatter_mean,
+    scatter_min,
+    scatter_mul,
+    scatter_sum,
+)
+from tensift.torch_scatter.segment_coo import (
+    gather_coo,
+    segment_add_coo,
+    segment_coo,
+    segment_max_coo,
+    segment_mean_coo,
+    segment_min_coo,
+    segment_sum_coo,
+)
+from tensift.torch_scatter.segment_csr import (
+    gather_csr,
+    segment_add_csr,
+    segment_csr,
+    segment_max_csr,
+    segment_mean_csr,
+    segment_min_csr,
+    segment_sum_csr,
+)
+
+# The release whose interface this is, for programs that test it.
+__version__ = "2.1.2"
+
+__all__ = [
+    "gather_coo",
+    "gather_csr",
+    "scatter",
+    "scatter_add",
+    "scatter_log_softmax",
+    "scatter_logsumexp",
+    "scatter_max",
+    "scatter_mean",
+    "scatter_min",
+    "scatter_mul",
+    "scatter_softmax",
+    "scatter_std",
+    "scatter_sum",
+    "segment_add_coo",
+    "segment_add_csr",
+    "segment_coo",
+    "segment_csr",
+    "segment_max_coo",
+    "segment_max_csr",
+    "segment_mean_coo",
+    "segment_mean_csr",
+    "segment_min_coo",
+    "segment_min_csr",
+    "segment_sum_coo",
+    "segment_sum_csr",
+]

@@ -1,0 +1,182 @@
+"""The reductions and the gather, each of which makes a new tensor.
+
+`index` is an indptr if `is_csr`. `dim` is not negative, and `size` is the number of segments.
+Exported and scripted programs hold these functions' names and signatures.
+"""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tensift import _core
+from tensift.torch_scatter._operator import operator
+from tensift.torch_scatter._segments import Segments, is_readable
+from tensift.torch_scatter._shapes import compact, expanded, resized
+
+# With fewer elements, recording a gradient in Python costs more than tensift's loops save.
+_FEWEST_ELEMENTS = 4096
+
+
+def _is_quicker_than_pytorch(tensor: Tensor, shape: list[int], index: Tensor, dim: int) -> bool:
+    """tensift adds and copies whole rows quicker, on the CPU. Single elements are a draw."""
+    if not tensor.is_cpu or math.prod(shape) < _FEWEST_ELEMENTS:
+        return False
+    if index.dim() > 1 and math.prod(compact(index, dim).shape[dim + 1 :]) > 1:
+        return False
+    return math.prod(shape[dim + 1 :]) > 1
+
+
+def counts(src: Tensor, index: Tensor, dim: int, size: int, is_csr: bool) -> Tensor:
+    """Return each segment's number of terms, in a shape that broadcasts to the result's."""
+    if is_csr:
+        return compact(expanded(index, resized(src.shape, dim, size + 1), dim), dim).diff(1, dim)
+    index = compact(expanded(index, src.shape, dim), dim)
+    ones = index.new_ones([1]).expand_as(index)
+    return index.new_zeros(resized(index.shape, dim, size)).scatter_add_(dim, index, ones)
+
+
+@operator
+def total(src: Tensor, index: Tensor, dim: int, size: int, is_csr: bool) -> Tensor:
+    shape = src.shape
+    if not (is_csr or _is_quicker_than_pytorch(src, shape, index, dim)):
+        zeros = src.new_zeros(resized(shape, dim, size))
+        return zeros.scatter_add_(dim, expanded(index, shape, dim), src)
+    segments = Segments(shape, index, dim, size, is_csr)
+    if dim > 0 and len(segments.keys) == 1 and not is_csr:  # no transposes, so a packed gradient
+        zeros = src.new_zeros(()).expand(resized(shape, dim, size))
+        return _core.scatter(zeros, segments.ids, src, dim, reduce="add")
+    return segments.restored(segments.reduce(segments.rows_of(src), dtype=src.dtype), size)
+
+
+def divide(sums: Tensor, terms: Tensor, rounding: str) -> Tensor:
+    """Turn sums into means, in place. Integers are rounded by "floor" or "trunc"."""
+    terms = terms.clamp(min=1)
+    if sums.is_floating_point():  # 16 bits would not hold a large count
+        return sums.div_(terms.float() if sums.element_size() == 2 else terms.to(sums.dtype))
+    return sums.div_(terms) if sums.is_complex() else sums.div_(terms, rounding_mode=rounding)
+
+
+@operator
+def mean(src: Tensor, index: Tensor, dim: int, size: int, is_csr: bool, rounding: str) -> Tensor:
+    if src.is_floating_point() and (is_csr or (src.is_cpu and dim == 0 and index.dim() == 1)):
+        segments = Segments(src.shape, index, dim, size, is_csr)
+        return segments.restored(segments.reduce(segments.rows_of(src), reduce="mean"), size)
+    sums = total(src, index, dim, size, is_csr)
+    return divide(sums, counts(src, index, dim, size, is_csr), rounding)
+
+
+@operator
+def gather(src: Tensor, index: Tensor, dim: int, length: int, is_csr: bool) -> Tensor:
+    """Give each of `length` terms its segment's row of `src`, or zeros if it is in none."""
+    shape = resized(src.shape, dim, length)
+    if not (is_csr or _is_quicker_than_pytorch(src, shape, index, dim)):
+        return src.gather(dim, expanded(index, shape, dim))
+    segments = Segments(shape, index, dim, src.shape[dim], is_csr)
+    ids = segments.as_ids()
+    if len(segments.keys) == 1:
+        return _core.gather(src, ids, dim, out_of_range=segments.out_of_range)
+    return segments.restored(_core.gather(segments.rows_of(src), ids, out_of_range="skip"), length)
+
+
+class _Product(torch.autograd.Function):  # type: ignore[misc]
+    """tensift's own gradient would differ from torch_scatter's at a factor of 0, and it sorts."""
+
+    @staticmethod
+    def forward(ctx: Any, src: Tensor, index: Tensor, dim: int, size: int) -> Tensor:
+        segments = Segments(src.shape, index, dim, size, False)
+        rows = segments.reduce(segments.rows_of(src), reduce="mul", dtype=src.dtype)
+        products = segments.restored(rows, size).detach()  # a view could not be changed in place
+        ctx.dim = dim
+        ctx.save_for_backward(src, index, products)
+        return products
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        src, index, products = ctx.saved_tensors
+        shares = gather(grad * products, index, ctx.dim, src.shape[ctx.dim], False).div_(src)
+        return shares.nan_to_num_(0, math.inf, -math.inf), None, None, None
+
+
+@operator
+def product(src: Tensor, index: Tensor, dim: int, size: int) -> Tensor:
+    return _Product.apply(src, index, dim, size)
+
+
+@operator
+def extreme(
+    src: Tensor,
+    index: Tensor,
+    dim: int,
+    size: int,
+    is_csr: bool,
+    reduce: str,
+    has_rival: bool,
+    with_places: bool,
+) -> list[Tensor]:
+    """Return the "min" or "max", which passes over NaNs, and perhaps the first winner's place.
+
+    To win, a term must beat the type's finite limit. A segment with no winner gives 0, or by an
+    indptr that limit unless it is empty. With `has_rival`, the caller compares the result with
+    values of its own, so there is no limit, and an empty segment gives a value that beats none.
+    """
+    is_float, is_max = src.is_floating_point(), reduce == "max"
+    limits = (torch.finfo if is_float else torch.iinfo)(src.dtype)
+    limit = limits.min if is_max else limits.max
+    worst = limit * math.inf if is_float else limit
+    segments = Segments(src.shape, index, dim, size, is_csr)
+    rows = segments.rows_of(src)
+
+    # Skipping NaNs is slow, and so is a search for losers. The weakest result shows any need.
+    weakest = math.nan
+    if src.numel() > 0 and size > 0 and is_readable(src):
+        values, positions = segments.reduce(
+            rows, reduce=reduce, fill=worst if has_rival else 0, return_positions=True
+        )
+        weakest = (values.detach().min() if is_max else values.detach().max()).item()
+    if math.isnan(weakest):
+        values, positions = segments.reduce(
+            rows, reduce=reduce, fill=worst, return_positions=True, skip_nan=True
+        )
+    values = segments.restored(values, size)
+    places = [segments.places(positions)] if with_places else []
+    if has_rival or (weakest > limit if is_max else weakest < limit):
+        return [values, *places]
+    has_lost = values <= limit if is_max else values >= limit
+    values = values.masked_fill(has_lost, limit if is_csr else 0)
+    if is_csr:
+        values = values.masked_fill(counts(src, index, dim, size, True) == 0, 0)
+    return [values, *[each.masked_fill(has_lost, src.shape[dim]) for each in places]]
+
+
+@operator
+def softmax(src: Tensor, index: Tensor, dim: int, size: int, log: bool, eps: float) -> Tensor:
+    """tensift's softmax has no `eps`, and rules of its own for masked terms, such as -inf."""
+    length, limits = src.shape[dim], torch.finfo(src.dtype)
+    is_eps_lost = 2 * eps < min(limits.eps, torch.finfo(torch.float32).eps)
+    if is_eps_lost and src.numel() and is_readable(src) and src.detach().min().item() > limits.min:
+        segments = Segments(src.shape, index, dim, size, False)
+        rows = _core.segment_softmax(segments.rows_of(src), segments.ids, segments.count, log=log)
+        # The gradient reads the rows, and torch_scatter lets a program change its result in place.
+        return segments.restored(rows.clone() if rows.requires_grad else rows, length)
+    # Apart from `eps`, the result does not depend on the shift.
+    tops = extreme(
+        src.detach() if is_eps_lost else src, index, dim, size, False, "max", False, False
+    )
+    shifted = gather(-tops[0], index, dim, length, False).add_(src)
+    if log:
+        sums = total(shifted.exp(), index, dim, size, False)
+        return gather(-(sums + eps).log(), index, dim, length, False).add_(shifted)
+    sums = total(shifted.exp_(), index, dim, size, False)
+    return shifted / gather(sums, index, dim, length, False)
+
+
+@operator
+def exponential_total(src: Tensor, tops: Tensor, index: Tensor, dim: int) -> Tensor:
+    """Sum exp(term - its segment's top), leaving out the terms for which that is NaN."""
+    length, size = src.shape[dim], tops.shape[dim]
+    shifted = gather(-tops, index, dim, length, False).add_(src)
+    if not is_readable(src) or shifted.detach().sum().isnan():
+        shifted = shifted.masked_fill(shifted.isnan(), -math.inf)
+    return total(shifted.exp_(), index, dim, size, False)
