@@ -14,7 +14,7 @@ help:
 	@echo "make test-tiers     the NEON and AVX-512 kernels, emulated"
 	@echo "make test-emulated  the CUDA back end without a GPU; check-cuda compiles it with nvcc"
 	@echo "make gpu-report     test and time it on a GPU; test-gpu and bench-gpu take longer"
-	@echo "make test-pytorch   that integration; so do test-dask and test-onnx, and bench-* time them"
+	@echo "make test-pytorch   that integration, as do test-dask, -onnx and -pyg; most have a bench-*"
 	@echo "make test-oldest-pytorch  most of those on the oldest PyTorch; needs micromamba"
 	@echo "make test-patch     NumPy's and PyTorch's own tests, patched; bench-patch and bench-jax time"
 	@echo "make test-installs  every way to install, outside the checkout"

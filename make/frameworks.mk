@@ -20,6 +20,11 @@ test-oldest-pytorch: $(PACKAGE) $(OLDEST)/bin/python
 test-patch: $(PACKAGE) $(call needs,test)
 	$(PYTHON) -m pytest -q tests/peers $(ARGS)
 
+# The hooks in PyTorch Geometric, against that library itself.
+.PHONY: test-pyg
+test-pyg: $(PACKAGE) $(call programs_need,pyg)
+	$(PROGRAMS_PYTHON) -m pytest -q tests/pyg $(ARGS)
+
 bench-patch: $(PACKAGE) $(call needs,test)
 	THP_MEM_ALLOC_ENABLE=1 $(PYTHON) -m bench.patched_calls $(ARGS)
 

@@ -12,10 +12,15 @@ import torch
 
 from tensift import _core
 from tensift._patch.gate import Function
-from tensift._patch.pyg_values import is_data, is_tracked, run
+from tensift._patch.pyg_values import has_rows, is_data, is_tracked, run
 from tensift._types import Array
 
 _PRODUCTS = (torch.mul, torch.Tensor.mul, torch.Tensor.__mul__)
+
+
+def gathered(x: Array, index: Array) -> Array:
+    """Only the backward pass is quicker than `index_select`'s."""
+    return run(index.numel() * x.numel() // x.shape[0], _core.gather, x, index)
 
 
 class Rows:
@@ -29,7 +34,7 @@ class Rows:
 
     def computed(self) -> Array:
         if is_tracked(self.x):
-            return run(_core.gather, self.x, self.index)
+            return gathered(self.x, self.index)
         return self.x.index_select(0, self.index)
 
     def can_fuse(self) -> bool:
@@ -94,6 +99,8 @@ class Deferred:
         if not rows.can_fuse():
             return None
         weights = computed(self._weights)
+        if weights is not None and weights.shape[1:] == self._row_shape and has_rows(weights):
+            return None  # PyTorch is quicker at a weight for every element
         is_saved = weights is not None and is_tracked(weights)
         if is_saved and not rows.is_copy and len(rows.index) < len(rows.x):
             return None  # the copy would cost more than the terms
@@ -163,7 +170,8 @@ class Deferred:
             a, b = self._rows, other._rows
             is_saved = is_tracked(a.x) or is_tracked(b.x)
             tables = a.table(self._row_shape, is_saved), b.table(self._row_shape, is_saved)
-            return run(_core.gather_dot, *tables, a.index, b.index, unsummed_dims=self.ndim - 2)
+            lists, heads = (a.index, b.index), self.ndim - 2
+            return run(self.shape.numel(), _core.gather_dot, *tables, *lists, unsummed_dims=heads)
         return self._computed().sum(*args, **kwargs)
 
     def __mul__(self, other: Any) -> Any:

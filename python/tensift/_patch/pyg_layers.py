@@ -7,16 +7,15 @@ import torch
 from torch_geometric import EdgeIndex, Index
 from torch_geometric.nn import MessagePassing, aggr
 
-from tensift import _core
 from tensift._frameworks import torch_private as private
 from tensift._patch import pyg_private
-from tensift._patch.pyg_deferred import Deferred, Rows
+from tensift._patch.pyg_deferred import Deferred, Rows, gathered
 from tensift._patch.pyg_messages import Uses, uses
-from tensift._patch.pyg_values import as_index, is_data, is_first, is_tracked, is_unobserved, run
-from tensift._patch.torch_values import size_of
+from tensift._patch.pyg_values import as_index, is_data, is_first, is_tracked, is_unobserved
 from tensift._types import Array
 
-_REDUCTIONS = (aggr.SumAggregation, aggr.MeanAggregation, aggr.MinAggregation, aggr.MaxAggregation)
+_SUMS = (aggr.SumAggregation, aggr.MeanAggregation)
+_REDUCTIONS = (*_SUMS, aggr.MinAggregation, aggr.MaxAggregation)
 _KNOWN_TENSORS = {torch.Tensor, torch.nn.Parameter, EdgeIndex, Index}
 
 
@@ -31,11 +30,11 @@ def _is_own(owner: Any, method: str) -> bool:
     return bool(function and function.__globals__["__name__"].startswith("torch_geometric."))
 
 
-def _only_reduces(layer: Any) -> bool:
+def _only_reduces(layer: Any, reductions: tuple[type, ...]) -> bool:
     """Whether the messages go straight to `scatter` or `segment`."""
     module = layer.aggr_module
     return (
-        type(module) in _REDUCTIONS
+        type(module) in reductions
         and _function(layer, "aggregate") is MessagePassing.aggregate
         and all(_is_own(module, method) for method in ("__call__", "forward", "reduce"))
         and _is_own(layer, "aggregate")
@@ -43,7 +42,7 @@ def _only_reduces(layer: Any) -> bool:
     )
 
 
-def _uses_if_deferred(layer: Any) -> Uses | None:
+def _uses_if_deferred(layer: Any, reductions: tuple[type, ...]) -> Uses | None:
     """Return what the layer does with the rows being gathered, if deferring those can save work."""
     if not (destination := pyg_private.destination()):
         return None
@@ -61,36 +60,25 @@ def _uses_if_deferred(layer: Any) -> Uses | None:
         for later in ("aggregate", "update"):
             if argument in layer.inspector.get_param_names(later):
                 return None
-    if argument in found.returned and not (method == "message" and _only_reduces(layer)):
+    if argument in found.returned and not (
+        method == "message" and _only_reduces(layer, reductions)
+    ):
         return None
     return found
 
 
-def lift(layer: Any, src: Array, index: Array, *, defers: bool) -> Any:
+def lift(layer: Any, src: Array, index: Array, *, defers: bool, any_ties: bool) -> Any:
     index = as_index(index)
     if index is None or not (is_data(src) and is_unobserved(src)):
         return None
     if not is_first(layer.node_dim, src.ndim):
         return None
-    found = _uses_if_deferred(layer) if defers else None
+    reductions = _SUMS if is_tracked(src) and not any_ties else _REDUCTIONS
+    found = _uses_if_deferred(layer, reductions) if defers else None
     # A copy of many more rows than are gathered would cost more than deferring saves.
     if found and not (found.may_write and len(index) < len(src)):
         least, most = index.aminmax()
         if least.item() < 0 or most.item() >= len(src):
             return None
         return Deferred._of(Rows(src, index, takes_copies=found.may_write))
-    # Only PyTorch's backward pass is slow.
-    return run(_core.gather, src, index) if is_tracked(src) else None
-
-
-def lifted_size(args: tuple[Any, ...], kwargs: dict[str, Any]) -> int:
-    if kwargs or private.is_tracing():  # a tracer warns of any test of a size
-        return -1
-    _, src, index = args
-    elements = size_of(src)
-    return int(elements * index.numel() // src.shape[0]) if elements > 0 else -1
-
-
-def has_rows(layer: Any, src: Array, index: Array) -> bool:
-    """PyTorch is as quick at single numbers."""
-    return bool(src.numel() > len(src))
+    return gathered(src, index) if is_tracked(src) else None

@@ -24,7 +24,7 @@ _NOTHING: _Held = frozenset()
 _DEFERRED_METHODS = ("view", "reshape", "mul", "sum", "size", "dim")
 _INERT_METHODS = ("unsqueeze", "squeeze", "flatten", "to", "exp", "sigmoid", "tanh")
 _OPERATORS = (ast.Add, ast.Sub, ast.Div, ast.MatMult, ast.Pow)
-_PLAIN_SYNTAX = (ast.BoolOp, ast.Compare, ast.UnaryOp, ast.Tuple, ast.List, ast.Slice)
+_PLAIN_SYNTAX = (ast.BinOp, ast.BoolOp, ast.Compare, ast.UnaryOp, ast.Tuple, ast.List, ast.Slice)
 _INTROSPECTION = {"locals", "vars", "eval", "exec", "breakpoint", "_getframe", "currentframe"}
 
 

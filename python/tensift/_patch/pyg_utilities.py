@@ -1,4 +1,4 @@
-"""PyTorch Geometric's scatter, segment, softmax and spmm. Each has its signature there."""
+"""PyTorch Geometric's scatter, segment, softmax and spmm. Each has its parameters there."""
 
 import math
 from typing import Any
@@ -8,18 +8,25 @@ import torch
 from tensift import _core
 from tensift._patch.gate import Route
 from tensift._patch.pyg_deferred import Deferred
-from tensift._patch.pyg_values import as_index, is_data, is_first, is_tracked, is_unobserved, run
-from tensift._patch.torch_values import has_negative_zero, size_of
+from tensift._patch.pyg_values import (
+    as_index,
+    has_rows,
+    is_data,
+    is_first,
+    is_tracked,
+    is_unobserved,
+    run,
+)
+from tensift._patch.torch_values import has_negative_zero, size_at, size_of
 from tensift._types import Array
 
 _SUMS = {"sum": "add", "mean": "mean"}
 _EXTREMES = {"min": "min", "max": "max", "amin": "min", "amax": "max"}
 
 
-def _has_one_extreme(data: Array) -> bool:
-    """The reductions of PyTorch and torch_scatter each treat NaN, infinities and -0.0 their way."""
-    data = data.detach()
-    return all(map(math.isfinite, data.aminmax())) and not has_negative_zero(data)
+def _is_finite(data: Array) -> bool:
+    """PyTorch Geometric's several ways to a maximum each treat NaN and infinities differently."""
+    return all(math.isfinite(each.item()) for each in data.detach().aminmax())
 
 
 def _reduced(src: Any, reduce: str, any_ties: bool, **segments: Any) -> Array | None:
@@ -31,13 +38,13 @@ def _reduced(src: Any, reduce: str, any_ties: bool, **segments: Any) -> Array | 
         # PyTorch shares a gradient among ties.
         if (is_deferred and src._weights is not None) or (is_tracked(data) and not any_ties):
             return None
-        if not _has_one_extreme(data):
+        if not _is_finite(data) or has_negative_zero(data.detach()):
             return None
     how = _SUMS.get(reduce) or _EXTREMES.get(reduce)
     terms = how and (src._terms() if is_deferred else {"data": src})
     if not terms:
         return None
-    result = run(_core.segment_reduce, **terms, **segments, reduce=how)
+    result = run(src.shape.numel(), _core.segment_reduce, **terms, **segments, reduce=how)
     return result if result.shape[1:] == src.shape[1:] else result.view(-1, *src.shape[1:])
 
 
@@ -46,13 +53,7 @@ def _is_count(count: object) -> bool:
 
 
 def scatter(
-    src: Any,
-    index: Array,
-    dim: int = 0,
-    dim_size: int | None = None,
-    reduce: str = "sum",
-    *,
-    any_ties: bool,
+    src: Any, index: Array, dim: int, dim_size: int | None, reduce: str, *, any_ties: bool
 ) -> Array | None:
     ids = as_index(index)
     if ids is None or not is_first(dim, src.ndim) or not _is_count(dim_size):
@@ -61,39 +62,33 @@ def scatter(
     return _reduced(src, reduce, any_ties, ids=ids, num_segments=dim_size)
 
 
-def segment(src: Any, ptr: Array, reduce: str = "sum", *, any_ties: bool) -> Array | None:
+def segment(src: Any, ptr: Array, reduce: str, *, any_ties: bool) -> Array | None:
     offsets = as_index(ptr)
     if offsets is None or len(offsets) < 2 or offsets[0] != 0 or reduce in ("amin", "amax"):
         return None
     return _reduced(src, reduce, any_ties, offsets=offsets)
 
 
-def softmax(
-    src: Array,
-    index: Array = None,
-    ptr: Array = None,
-    num_nodes: int | None = None,
-    dim: int = 0,
-) -> Array | None:
+def softmax(src: Array, index: Array, ptr: Array, num_nodes: int | None, dim: int) -> Array | None:
     if not (is_data(src) and is_unobserved(src) and is_first(dim, src.ndim)):
         return None
     groups = as_index(index if ptr is None else ptr)
     if groups is None or not src.is_contiguous() or not _is_count(num_nodes):
         return None
-    # A segment of nothing but -inf is NaN there, and 0 here.
-    if not src.detach().amin().item() > -math.inf:
+    if not _is_finite(src):
         return None
+    cost = 4 * src.numel()  # in elements of a sum
     if ptr is None:
-        result = run(_core.segment_softmax, src, groups, num_nodes)
+        result = run(cost, _core.segment_softmax, src, groups, num_nodes)
     elif groups[0] == 0:
-        result = run(_core.segment_softmax, src, offsets=groups)
+        result = run(cost, _core.segment_softmax, src, offsets=groups)
     else:
         return None
     # The backward pass reads the result, which a program is free to change in place.
     return result.clone() if result.requires_grad else result
 
 
-def spmm(src: Array, other: Array, reduce: str = "sum") -> Array | None:
+def spmm(src: Array, other: Array, reduce: str) -> Array | None:
     """Other layouts warn, and autocast would make the product 16-bit."""
     how = _SUMS.get("sum" if reduce == "add" else reduce)
     if not (how and is_data(other) and is_unobserved(other)) or torch.is_autocast_enabled("cpu"):
@@ -104,34 +99,29 @@ def spmm(src: Array, other: Array, reduce: str = "sum") -> Array | None:
     if not is_data(weights) or weights.dim() != 1 or weights.dtype != other.dtype:
         return None
     lists = {"offsets": src.crow_indices(), "indices": src.col_indices()}
-    return run(_core.segment_reduce, other, **lists, weights=weights, reduce=how)
-
-
-def _source_size(args: tuple[Any, ...], kwargs: dict[str, Any]) -> int:
-    return size_of(args[0] if args else kwargs.get("src"))
+    elements = weights.numel() * other.shape[1]
+    return run(elements, _core.segment_reduce, other, **lists, weights=weights, reduce=how)
 
 
 def _product_size(args: tuple[Any, ...], kwargs: dict[str, Any]) -> int:
-    src: Any = args[0] if args else kwargs.get("src")
-    other: Any = args[1] if len(args) > 1 else kwargs.get("other")
+    src, other, _ = args
     if size_of(src) < 0 or size_of(other) < 0 or src.layout is not torch.sparse_csr:
         return -1
     return int(src.col_indices().numel() * other.shape[-1])
 
 
-def _has_rows(src: Array, *args: Any, **kwargs: Any) -> bool:
-    """PyTorch is as quick at single numbers."""
-    return bool(src.numel() > len(src))
+def _has_rows(src: Array, *rest: Any) -> bool:
+    return has_rows(src)
 
 
-def _has_gradient(src: Array, other: Array, *args: Any, **kwargs: Any) -> bool:
+def _has_gradient(src: Array, other: Array, *rest: Any) -> bool:
     """Only PyTorch's backward pass, which transposes the matrix, is slow."""
     return is_tracked(other)
 
 
 ROUTES = (
-    Route("pyg.scatter", scatter, _source_size, 2**15, _has_rows, has_ties=True),
-    Route("pyg.segment", segment, _source_size, 2**16, _has_rows, has_ties=True),
-    Route("pyg.softmax", softmax, _source_size, saves=5),
-    Route("pyg.spmm", spmm, _product_size, 2**12, _has_gradient),
+    Route("pyg.scatter", scatter, size_at(0), 2**18, _has_rows, has_ties=True, saves=0.1),
+    Route("pyg.segment", segment, size_at(0), 2**16, _has_rows, has_ties=True, saves=0.3),
+    Route("pyg.softmax", softmax, size_at(0), 2**11, saves=2),
+    Route("pyg.spmm", spmm, _product_size, 2**14, _has_gradient, saves=0.5),
 )

@@ -7,7 +7,7 @@ that in one call. All else in `propagate` runs as before, and no layer or layer'
 import functools
 import inspect
 from contextlib import ExitStack
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any
 
 import torch
@@ -21,20 +21,26 @@ from tensift._patch import pyg_layers, pyg_private, pyg_utilities
 from tensift._patch.gate import Function, MissingHook, Route, Settings, gate
 from tensift._patch.hook import ALLOWANCE, Hook
 from tensift._patch.pyg_deferred import Deferred, computed
-from tensift._patch.swap import swap_code
+from tensift._patch.pyg_values import has_rows
+from tensift._types import Array
 
-_TOLL = 1000
+_TOLL = 1500
+_LEAST_GATHERED = 2**18
+_PLAIN_CLASSES = (torch.Tensor, torch.nn.Parameter)
 _REDUCERS = ("pyg.scatter", "pyg.segment")
+
+
+def _positional(function: Function) -> list[str]:
+    return list(function.__code__.co_varnames[: function.__code__.co_argcount])
 
 
 def _utility(route: Route) -> FunctionType:
     name = route.name.removeprefix("pyg.")
     function = getattr(torch_geometric.utils, name, None)
-    expected = [each for each in inspect.signature(route.run).parameters if each != "any_ties"]
     if (
         not isinstance(function, FunctionType)
         or function.__closure__
-        or list(inspect.signature(function).parameters) != expected
+        or inspect.getargs(function.__code__) != (_positional(route.run), None, None)
     ):
         raise MissingHook(f"utils.{name} is not the function that it expects")
     return function
@@ -43,17 +49,13 @@ def _utility(route: Route) -> FunctionType:
 def _stand_in(route: Route, settings: Settings, hook: Hook, original: Function) -> Function:
     is_excluded = route.name in settings.options.exclude
     plain = original if is_excluded else gate(route, settings, original, hook=hook)
-    fused = gate(
-        Route("pyg.propagate", route.run, _count_terms, has_ties=route.has_ties),
-        settings,
-        lambda *args, **kwargs: plain(*computed(args), **kwargs),
-        hook=hook,
-    )
+    fusing = route._replace(name="pyg.propagate", size=_count_terms, least=0, gains=None, saves=0.3)
+    fused = gate(fusing, settings, lambda *args: plain(*computed(args)), hook=hook)
 
-    def stand_in(*args: Any, **kwargs: Any) -> Any:
+    def stand_in(*args: Any) -> Any:
         if is_compiling() or is_tracing():
-            return original(*computed(args), **kwargs)
-        return (fused if args and type(args[0]) is Deferred else plain)(*args, **kwargs)
+            return original(*computed(args))
+        return (fused if type(args[0]) is Deferred else plain)(*args)
 
     return stand_in
 
@@ -63,32 +65,86 @@ def _count_terms(args: tuple[Any, ...], kwargs: dict[str, Any]) -> int:
 
 
 def _utility_hook(route: Route, settings: Settings) -> Hook:
+    """The function gets other code, so that every name for it is hooked, and it still pickles.
+
+    That code has the same parameters, since torch.compile remembers those of each function.
+    """
     function = _utility(route)
+    code, module, name = function.__code__, function.__globals__, function.__name__
+    original = FunctionType(code, module, None, function.__defaults__)
+    functools.update_wrapper(original, function)
+    del vars(original)["__wrapped__"]
+    # TorchScript compiles the original, and `inspect.getsource` shows it.
+    extras = {"__prepare_scriptable__": lambda: original, "__wrapped__": original}
+    forwarding = _forwarding_code(name, ", ".join(_positional(function)))
 
     def attach(undo: ExitStack) -> None:
-        original = swap_code(function, functools.partial(_stand_in, route, settings, hook), undo)
-        # TorchScript compiles the original, and `inspect.getsource` shows it.
-        extras = {"__prepare_scriptable__": lambda: original, "__wrapped__": original}
-        vars(function).update(extras)
-        for name in extras:
-            undo.callback(vars(function).pop, name)
+        # The global stays afterwards, for a thread that has entered the code and not yet read it.
+        module[f"_tensift_{name}"] = stand_in
+        undo.callback(module.__setitem__, f"_tensift_{name}", original)
+        for key, value in extras.items():
+            vars(function)[key] = value
+            undo.callback(vars(function).pop, key)
+        function.__code__ = forwarding
+        undo.callback(setattr, function, "__code__", code)
 
     hook = Hook(attach, _TOLL)
+    stand_in = _stand_in(route, settings, hook, original)
     return hook
 
 
+@functools.cache
+def _forwarding_code(name: str, parameters: str) -> CodeType:
+    source = f"def {name}({parameters}): return _tensift_{name}({parameters})"
+    constants = compile(source, "<tensift.patch>", "exec").co_consts
+    return next(each for each in constants if isinstance(each, CodeType))
+
+
+def _gathered_size(src: Array, index: Array) -> int:
+    """A tracer would warn of any test of a size."""
+    if is_tracing() or type(src) not in _PLAIN_CLASSES:
+        return -1
+    return int(index.numel() * src.numel() // (src.size(0) or 1))
+
+
 def _hook_gather(settings: Settings, reducers: list[Hook], undo: ExitStack) -> None:
-    """This hook never withdraws: it is cheap beside a layer, and it calls the reducers back."""
-    defers = "pyg.propagate" not in settings.options.exclude
-
-    def run(*args: Any) -> Any:
-        for hook in reducers:
-            hook.recall(ALLOWANCE)
-        return pyg_layers.lift(*args, defers=defers)
-
+    """Withdrawn, it still tests sizes, in 0.3 us, so that small graphs cost a large one nothing."""
     original = vars(MessagePassing)[pyg_private.LIFT]
-    route = Route("pyg.gather", run, pyg_layers.lifted_size, 2**15, pyg_layers.has_rows)
-    setattr(MessagePassing, pyg_private.LIFT, gate(route, settings, original))
+    defers, is_attached = "pyg.propagate" not in settings.options.exclude, False
+
+    def run(layer: Any, src: Array, index: Array, any_ties: bool) -> Any:
+        rows = pyg_layers.lift(layer, src, index, defers=defers, any_ties=any_ties)
+        if type(rows) is Deferred:
+            for reducer in reducers:
+                reducer.recall(ALLOWANCE)
+        return rows
+
+    def switch(to: bool) -> None:
+        nonlocal is_attached
+        is_attached = to
+
+    def attach(undo: ExitStack) -> None:
+        switch(True)
+        undo.callback(switch, False)
+
+    def lift(layer: Any, src: Array, index: Array) -> Any:
+        if is_attached or _gathered_size(src, index) >= _LEAST_GATHERED:
+            return patched(layer, src, index)
+        return original(layer, src, index)
+
+    route = Route(
+        "pyg.gather",
+        run,
+        lambda args, kwargs: _gathered_size(args[1], args[2]),
+        _LEAST_GATHERED,
+        lambda layer, src, index: has_rows(src),
+        has_ties=True,
+        saves=0.1,
+    )
+    hook = Hook(attach, _TOLL)
+    patched = gate(route, settings, original, hook=hook)
+    hook.install(undo)
+    setattr(MessagePassing, pyg_private.LIFT, lift)
     undo.callback(setattr, MessagePassing, pyg_private.LIFT, original)
 
 
