@@ -11,6 +11,7 @@ enum { ROWS = 50 };
 static Case bags(tsf_dtype type, Shape row, tsf_reduce reduce) {
     Case call = {.op = OP_SEGMENT_REDUCE,
                  .settings = {.reduce = reduce,
+                              .dtype = type,
                               .out_of_range = TSF_OUT_OF_RANGE_SKIP,
                               .fill = tsf_signed(7)}};
     call.inputs[SEGMENT_DATA] = inexact_terms(type, shape_join(vector_shape(ROWS), row));
@@ -74,6 +75,7 @@ TEST(generated_paths_of_atomic_segment_sums) {
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         Case call = {.op = OP_SEGMENT_REDUCE,
                      .settings = {.num_segments = tsf_some(40), .any_order = true}};
+        call.settings.dtype = types[i];
         call.inputs[SEGMENT_DATA] =
             whole_numbers(types[i], shape_append(matrix(ROWS, 2), i == 0 ? 8 : 3), 1, 99);
         call.inputs[SEGMENT_IDS] = whole_numbers(INT64, vector_shape(500), 0, 38);
