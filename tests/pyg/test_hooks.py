@@ -11,6 +11,7 @@ from torch_geometric import nn, utils
 
 import tensift
 from tensift import _core
+from tensift._patch import torch_geometric_hooks
 
 
 def attend():
@@ -49,6 +50,7 @@ def test_exclude(excluded, taken):
 
 
 def test_a_large_graph_is_fused_after_many_small_ones():
+    torch_geometric_hooks._hooks.cache_clear()  # a hook that has been compiled never withdraws
     layer = nn.SimpleConv()
     with tensift.patch("torch_geometric") as calls:
         for _ in range(1000):
@@ -57,6 +59,19 @@ def test_a_large_graph_is_fused_after_many_small_ones():
         assert 0 < calls.left["pyg.gather"] < 1000 and 0 < calls.left["pyg.scatter"] < 1000
         layer(*large_graph())
     assert calls.taken == {"pyg.gather": 1, "pyg.propagate": 1}
+
+
+def test_small_calls_cause_no_second_compilation():
+    graphs, (x, edges) = [], graph()
+    layer = torch.compile(
+        nn.SimpleConv(), backend=lambda traced, _: graphs.append(traced) or traced
+    )
+    with tensift.patch("torch_geometric"):
+        layer(x, edges)
+        for _ in range(1000):
+            utils.scatter(x, edges[0, : len(x)])
+        layer(x, edges)
+    assert len(graphs) == 1
 
 
 def test_the_patch_may_end_within_a_layer():

@@ -17,16 +17,17 @@ from torch_geometric.nn import MessagePassing
 
 from tensift._frameworks import torch_private as private
 from tensift._frameworks.torch_private import is_tracing
-from tensift._patch import pyg_layers, pyg_private, pyg_utilities
+from tensift._patch import pyg_layers, pyg_private
 from tensift._patch.gate import Function, MissingHook, Route, Settings, gate
 from tensift._patch.hook import ALLOWANCE, Hook
 from tensift._patch.pyg_deferred import Deferred, computed
+from tensift._patch.pyg_utilities import ROUTES
 from tensift._patch.pyg_values import has_rows
+from tensift._patch.torch_values import size_of
 from tensift._types import Array
 
-_TOLL = 1500
+_TOLL = 3000  # twice the time in a tight loop, as a layer empties the caches
 _LEAST_GATHERED = 2**18
-_PLAIN_CLASSES = (torch.Tensor, torch.nn.Parameter)
 _REDUCERS = ("pyg.scatter", "pyg.segment")
 
 
@@ -46,106 +47,128 @@ def _utility(route: Route) -> FunctionType:
     return function
 
 
-def _stand_in(route: Route, settings: Settings, hook: Hook, original: Function) -> Function:
-    is_excluded = route.name in settings.options.exclude
-    plain = original if is_excluded else gate(route, settings, original, hook=hook)
-    fusing = route._replace(name="pyg.propagate", size=_count_terms, least=0, gains=None, saves=0.3)
-    fused = gate(fusing, settings, lambda *args: plain(*computed(args)), hook=hook)
-
-    def stand_in(*args: Any) -> Any:
-        if is_compiling() or is_tracing():
-            return original(*computed(args))
-        return (fused if type(args[0]) is Deferred else plain)(*args)
-
-    return stand_in
-
-
 def _count_terms(args: tuple[Any, ...], kwargs: dict[str, Any]) -> int:
     return int(args[0].shape.numel())
 
 
-def _utility_hook(route: Route, settings: Settings) -> Hook:
+class _UtilityHook(Hook):
     """The function gets other code, so that every name for it is hooked, and it still pickles.
 
     That code has the same parameters, since torch.compile remembers those of each function.
     """
-    function = _utility(route)
-    code, module, name = function.__code__, function.__globals__, function.__name__
-    original = FunctionType(code, module, None, function.__defaults__)
-    functools.update_wrapper(original, function)
-    del vars(original)["__wrapped__"]
-    # TorchScript compiles the original, and `inspect.getsource` shows it.
-    extras = {"__prepare_scriptable__": lambda: original, "__wrapped__": original}
-    forwarding = _forwarding_code(name, ", ".join(_positional(function)))
 
-    def attach(undo: ExitStack) -> None:
+    def __init__(self, route: Route, settings: Settings) -> None:
+        super().__init__(self._swap_code, _TOLL)
+        self.function = function = _utility(route)
+        self.code, self.is_compiled = function.__code__, False
+        self.original = FunctionType(self.code, function.__globals__, None, function.__defaults__)
+        functools.update_wrapper(self.original, function)
+        del vars(self.original)["__wrapped__"]
+        self.stand_in = self._stand_in(route, settings)
+
+        self.global_name, names = f"_tensift_{function.__name__}", ", ".join(_positional(function))
+        source = f"def {function.__name__}({names}): return {self.global_name}({names})"
+        constants = compile(source, "<tensift.patch>", "exec").co_consts
+        self.forwarding = next(each for each in constants if isinstance(each, CodeType))
+
+    def charge(self, wasted: float) -> None:
+        """Withdrawing would make torch.compile compile again, which costs far more."""
+        if not self.is_compiled:
+            super().charge(wasted)
+
+    def _stand_in(self, route: Route, settings: Settings) -> Function:
+        name, original = route.name, self.original
+        gated = gate(route, settings, original, hook=self)
+
+        def unfused(*args: Any) -> Any:
+            return (original if name in settings.options.exclude else gated)(*computed(args))
+
+        route = route._replace(name="pyg.propagate", size=_count_terms, least=0, gains=None)
+        fused = gate(route._replace(saves=0.3), settings, unfused, hook=self)
+
+        @torch.compiler.assume_constant_result  # and so is run, not traced
+        def note_compiler() -> bool:
+            self.is_compiled = True
+            return True
+
+        def stand_in(*args: Any) -> Any:
+            if (is_compiling() and note_compiler()) or is_tracing():
+                return original(*computed(args))
+            if type(args[0]) is Deferred:
+                return fused(*args)
+            return (original if name in settings.options.exclude else gated)(*args)
+
+        return stand_in
+
+    def _swap_code(self, undo: ExitStack) -> None:
+        function, module = self.function, self.function.__globals__
+        if function.__code__ is not self.code:
+            raise MissingHook(f"utils.{function.__name__} has been replaced already")
         # The global stays afterwards, for a thread that has entered the code and not yet read it.
-        module[f"_tensift_{name}"] = stand_in
-        undo.callback(module.__setitem__, f"_tensift_{name}", original)
+        module[self.global_name] = self.stand_in
+        undo.callback(module.__setitem__, self.global_name, self.original)
+        # TorchScript compiles the original, and `inspect.getsource` shows it.
+        extras = {"__prepare_scriptable__": lambda: self.original, "__wrapped__": self.original}
         for key, value in extras.items():
             vars(function)[key] = value
             undo.callback(vars(function).pop, key)
-        function.__code__ = forwarding
-        undo.callback(setattr, function, "__code__", code)
-
-    hook = Hook(attach, _TOLL)
-    stand_in = _stand_in(route, settings, hook, original)
-    return hook
-
-
-@functools.cache
-def _forwarding_code(name: str, parameters: str) -> CodeType:
-    source = f"def {name}({parameters}): return _tensift_{name}({parameters})"
-    constants = compile(source, "<tensift.patch>", "exec").co_consts
-    return next(each for each in constants if isinstance(each, CodeType))
+        function.__code__ = self.forwarding
+        undo.callback(setattr, function, "__code__", self.code)
 
 
 def _gathered_size(src: Array, index: Array) -> int:
     """A tracer would warn of any test of a size."""
-    if is_tracing() or type(src) not in _PLAIN_CLASSES:
+    if is_tracing() or (elements := size_of(src)) <= 0:
         return -1
-    return int(index.numel() * src.numel() // (src.size(0) or 1))
+    return int(index.numel() * elements // src.size(0))
 
 
-def _hook_gather(settings: Settings, reducers: list[Hook], undo: ExitStack) -> None:
-    """Withdrawn, it still tests sizes, in 0.3 us, so that small graphs cost a large one nothing."""
-    original = vars(MessagePassing)[pyg_private.LIFT]
-    defers, is_attached = "pyg.propagate" not in settings.options.exclude, False
+class _GatherHook(Hook):
+    """Withdrawn, it still tests sizes, in 0.3 us, so a large graph is fused after small ones."""
 
-    def run(layer: Any, src: Array, index: Array, any_ties: bool) -> Any:
+    def __init__(self, settings: Settings, reducers: list[Hook]) -> None:
+        super().__init__(self._open_gate, _TOLL)
+        self.settings, self.reducers, self.is_open = settings, reducers, False
+
+    def install(self, undo: ExitStack) -> None:
+        route = Route(
+            "pyg.gather",
+            self._run,
+            lambda args, kwargs: _gathered_size(args[1], args[2]),
+            _LEAST_GATHERED,
+            lambda layer, src, index: has_rows(src),
+            has_ties=True,
+            saves=0.1,
+        )
+        original = vars(MessagePassing)[pyg_private.LIFT]
+        gated = gate(route, self.settings, original, hook=self)
+
+        def lift(layer: Any, src: Array, index: Array) -> Any:
+            if self.is_open or _gathered_size(src, index) >= _LEAST_GATHERED:
+                return gated(layer, src, index)
+            return original(layer, src, index)
+
+        super().install(undo)
+        setattr(MessagePassing, pyg_private.LIFT, lift)
+        undo.callback(setattr, MessagePassing, pyg_private.LIFT, original)
+
+    def _open_gate(self, undo: ExitStack) -> None:
+        self.is_open = True
+        undo.callback(setattr, self, "is_open", False)
+
+    def _run(self, layer: Any, src: Array, index: Array, any_ties: bool) -> Any:
+        defers = "pyg.propagate" not in self.settings.options.exclude
         rows = pyg_layers.lift(layer, src, index, defers=defers, any_ties=any_ties)
         if type(rows) is Deferred:
-            for reducer in reducers:
+            for reducer in self.reducers:
                 reducer.recall(ALLOWANCE)
         return rows
 
-    def switch(to: bool) -> None:
-        nonlocal is_attached
-        is_attached = to
 
-    def attach(undo: ExitStack) -> None:
-        switch(True)
-        undo.callback(switch, False)
-
-    def lift(layer: Any, src: Array, index: Array) -> Any:
-        if is_attached or _gathered_size(src, index) >= _LEAST_GATHERED:
-            return patched(layer, src, index)
-        return original(layer, src, index)
-
-    route = Route(
-        "pyg.gather",
-        run,
-        lambda args, kwargs: _gathered_size(args[1], args[2]),
-        _LEAST_GATHERED,
-        lambda layer, src, index: has_rows(src),
-        has_ties=True,
-        saves=0.1,
-    )
-    hook = Hook(attach, _TOLL)
-    patched = gate(route, settings, original, hook=hook)
-    hook.install(undo)
-    setattr(MessagePassing, pyg_private.LIFT, lift)
-    undo.callback(setattr, MessagePassing, pyg_private.LIFT, original)
+@functools.cache
+def _hooks(settings: Settings) -> dict[str, Hook]:
+    hooks: dict[str, Hook] = {each.name: _UtilityHook(each, settings) for each in ROUTES}
+    return hooks | {"pyg.gather": _GatherHook(settings, [hooks[name] for name in _REDUCERS])}
 
 
 def install(settings: Settings, undo: ExitStack) -> None:
@@ -153,10 +176,6 @@ def install(settings: Settings, undo: ExitStack) -> None:
     needs = ("patch", "patching PyTorch Geometric")
     if missing := [path for path in private.MISSING if private.FEATURES[path] in needs]:
         raise MissingHook(f"PyTorch {torch.__version__} lacks {missing[0]}")
-    exclude = settings.options.exclude
-    hooks = {route.name: _utility_hook(route, settings) for route in pyg_utilities.ROUTES}
-    for name, hook in hooks.items():
-        if name in _REDUCERS or name not in exclude:
+    for name, hook in _hooks(settings).items():
+        if name in _REDUCERS or name not in settings.options.exclude:  # the reducers also fuse
             hook.install(undo)
-    if "pyg.gather" not in exclude:
-        _hook_gather(settings, [hooks[name] for name in _REDUCERS], undo)
