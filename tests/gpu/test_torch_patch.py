@@ -49,7 +49,6 @@ CALLS = {
     "unique": lambda a: a.at.unique(return_inverse=True, return_counts=True),
     "unique plain": lambda a: a.at.unique(),
     "unique rows": lambda a: a.x.unique(dim=0, return_inverse=True, return_counts=True),
-    "unique_consecutive": lambda a: (a.at % 2).unique_consecutive(return_counts=True),
     "isin": lambda a: torch.isin(a.at, a.distinct[:500]),
     "topk": lambda a: a.distinct.float().view(3, -1).topk(10),
     "index": lambda a: a.x[a.at],
@@ -80,21 +79,14 @@ def test_a_patched_call_gives_pytorchs_result(a, name):
     assert calls.taken[name.split()[0]], f"taken {calls.taken}, and left {calls.left}"
 
 
-def test_by_default_only_deterministic_scatters_are_taken(a, gpu_only):
-    source = a.source / 7
+def test_by_default_only_what_has_been_timed_is_taken(a, gpu_only):
+    ids = a.at.repeat(2**22 // PICKS)
     with tensift.patch("torch") as calls:
-        a.x.index_add(0, a.at, source), a.at.unique()
+        a.x.index_add(0, a.at, a.source), a.at.unique(), ids.float().unique()
         assert not calls.taken
-        torch.use_deterministic_algorithms(True)
-        try:
-            sums = a.x.index_add(0, a.at, source)
-            products = a.x.scatter_reduce(0, spread(a.at), source, "prod")
-        finally:
-            torch.use_deterministic_algorithms(False)
-    assert calls.taken == {"index_add": 1, "scatter_reduce": 1}
-    on_host = [tensor.cpu() for tensor in (a.x, a.at, source)]
-    expected = [tensift.scatter(*on_host, reduce=reduce) for reduce in ("add", "mul")]
-    assert_close([sums.cpu(), products.cpu()], expected, rtol=0, atol=0)
+        distinct = ids.unique()
+    assert calls.taken == {"unique": 1}
+    assert_close(distinct, a.at.unique())
 
 
 def test_indices_on_the_host_are_left_to_pytorch(a, monkeypatch):

@@ -7,13 +7,17 @@ from torch.utils import _pytree
 
 import tensift
 
-# An OpInfo's name, and the functions that its samples must reach.
+# An OpInfo's name, and the function that its samples must reach.
 REACHED = {
     "nonzero": "nonzero",
     "argwhere": "nonzero",
     "masked_select": "masked_select",
     "unique": "unique",
-    "unique_consecutive": "unique_consecutive",
+    "sort": "sort",
+    "argsort": "sort",
+    "msort": "sort",
+    "searchsorted": "searchsorted",
+    "bucketize": "bucketize",
     "isin": "isin",
     "topk": "topk",
     "__getitem__": "index",
@@ -26,7 +30,7 @@ REACHED = {
     "scatter_add": "scatter_add",
     "scatter_reduce": "scatter_reduce",
     "nn.functional.embedding": "embedding_backward",
-    "nn.functional.embedding_bag": "embedding_bag embedding_bag_backward",
+    "nn.functional.embedding_bag": "embedding_bag_backward",
 }
 TYPES = (torch.float32, torch.float64, torch.bfloat16, torch.int64, torch.uint8, torch.bool)
 OPERATORS = [op for op in op_db if op.name in REACHED]
@@ -72,7 +76,7 @@ def test_every_name_has_samples():
 @each_operator
 def test_samples(op):
     taken = set()
-    types = TYPES[::3] if op.name.startswith("unique") else TYPES  # they have hundreds of samples
+    types = TYPES[::3] if op.name == "unique" else TYPES  # it has hundreds of samples
     for dtype in [dtype for dtype in types if op.supports_dtype(dtype, "cpu")]:
         has_grad = op.supports_autograd and dtype in op.supported_backward_dtypes("cpu")
         samples = list(op.sample_inputs("cpu", dtype, requires_grad=has_grad))
@@ -85,7 +89,7 @@ def test_samples(op):
         for case in zip(samples, actual, expected, strict=True):
             assert_alike(op, *case)
         taken |= set(calls.taken)
-    assert set(REACHED[op.name].split()) <= taken
+    assert REACHED[op.name] in taken
 
 
 @pytest.mark.parametrize(

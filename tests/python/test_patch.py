@@ -81,7 +81,7 @@ def test_one_unpatch_undoes_any_number_of_patches():
 
 
 def test_excluded_functions_are_left_alone():
-    with tensift.patch(exclude=["unique", "add.at"]) as calls:
+    with tensift.patch(exclude=["unique", "sort", "add.at"]) as calls:
         np.unique(LARGE), np.nonzero(LARGE), torch.from_numpy(LARGE).unique()
         assert (calls.taken, calls.left) == ({"nonzero": 1}, {}) and "at" not in vars(np.add)
         with tensift.patch(exclude="nonzero"):

@@ -27,13 +27,13 @@ def call_often(times=2000):
 
 
 def test_small_calls_remove_their_hook_alone_and_always_at_the_same_call():
-    counts = set()
+    counts = []
     for _ in range(3):
         with tensift.patch("torch") as calls:
             call_often()
             assert not is_hooked() and "aten/_unique2/CPU" in torch.library._impls
-        counts.add(calls.left["nonzero"])
-    assert len(counts) == 1 and 0 < counts.pop() < 200
+        counts.append(calls.left["nonzero"])
+    assert 0 < counts[1] == counts[2] < 20 and counts[0] < 200  # only a first try is long
 
 
 def test_a_hook_that_pays_stays_until_its_savings_are_spent():
@@ -87,18 +87,19 @@ def test_a_kernel_registered_in_a_hooks_absence_stays():
 
 
 def test_a_hook_stays_while_another_caller_may_be_in_pytorch():
-    has_called, resume = threading.Event(), threading.Lock()
+    has_called, resume = threading.Lock(), threading.Lock()
 
     def call_and_block():
         call_often(1)
-        has_called.set()
+        has_called.release()
         resume.acquire()  # a call into C, which could as well be PyTorch's
 
     with tensift.patch("torch"):
         thread = threading.Thread(target=call_and_block)
         with resume:
+            has_called.acquire()
             thread.start()
-            has_called.wait()
+            has_called.acquire()
             call_often(500)
             stayed = is_hooked()
         thread.join()

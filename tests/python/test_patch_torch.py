@@ -21,7 +21,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn import functional
 
 import tensift
-from tensift._patch import torch_hooks, torch_scatters
+from tensift._patch import torch_hooks
 
 pytestmark = pytest.mark.pytorch
 
@@ -162,12 +162,6 @@ def draw_unique(random):
     return torch.ops.aten.unique_dim, x, draw_dim(random, x)[0], *flags
 
 
-def draw_unique_consecutive(random):
-    x = draw_any(random)
-    flags = [pick(random, True, False) for _ in range(2)]
-    return torch.ops.aten.unique_consecutive, x, *flags, pick(random, None, draw_dim(random, x)[0])
-
-
 def draw_isin(random):
     x = draw_any(random)
     keys = draw_tensor(random, draw_shape(random), pick(random, x.dtype, pick(random, *TYPES)))
@@ -189,6 +183,28 @@ def draw_topk(random):
     dim, length = draw_dim(random, x)
     flags = pick(random, True, False), pick(random, True, True, False)
     return torch.topk, x, int(random.integers(length + 2)), dim, *flags
+
+
+def draw_sort(random):
+    x = pick(random, draw_any(random), draw_topk(random)[1])
+    options = {"dim": draw_dim(random, x)[0], "descending": pick(random, True, False)}
+    options |= pick(random, {}, {"stable": True}, {"stable": False})
+    return partial(pick(random, torch.sort, torch.sort, torch.argsort), **options), x
+
+
+def draw_search(name, random):
+    x = draw_any(random)
+    dtype = pick(random, x.dtype, x.dtype, pick(random, *TYPES))
+    bounds = draw_tensor(random, pick(random, (1,), (9,), (40,), draw_shape(random)), dtype)
+    if random.integers(6) and not dtype.is_complex:
+        bounds = bounds.sort().values
+    options = {"right": pick(random, True, False), "out_int32": pick(random, True, False)}
+    if name == "bucketize":
+        return partial(torch.bucketize, **options), x, bounds
+    options["side"] = pick(random, None, None, "left", "right", "right", "other")
+    if random.integers(9) == 0:
+        options["sorter"] = torch.zeros(bounds.shape, dtype=torch.int64)
+    return partial(torch.searchsorted, **options), bounds, x
 
 
 def with_gradient(function, table, seed):
@@ -216,30 +232,16 @@ def draw_embedding(is_bag, random):
     return with_gradient, look_up, table, random.integers(99)
 
 
-def draw_bag_results(random):
-    """With the three that only the backward pass reads."""
-    table = draw_tensor(random, (5, pick(random, 1, 3)), pick(random, torch.float32, torch.float64))
-    dtype = pick(random, torch.int64, torch.int32)
-    ends = torch.tensor(
-        [pick(random, *[0] * 9, 1), *random.integers(1, 3, 4).cumsum()], dtype=dtype
-    )
-    ends[2] = ends[1]
-    indices = torch.tensor(random.integers(5, size=int(ends[-1])), dtype=dtype)
-    weights = pick(random, None, None, draw_tensor(random, indices.shape, table.dtype))
-    options = False, pick(random, 0, 0, 1), False, weights, pick(random, True, False)
-    table.requires_grad_(pick(random, True, False))
-    return torch.embedding_bag, table, indices, ends, *options
-
-
 DRAWS = {
-    "embedding_bag": draw_bag_results,
+    "sort": draw_sort,
+    "searchsorted": partial(draw_search, "searchsorted"),
+    "bucketize": partial(draw_search, "bucketize"),
     "topk": draw_topk,
     "embedding_backward": partial(draw_embedding, False),
     "embedding_bag_backward": partial(draw_embedding, True),
     "nonzero": lambda random: (torch.nonzero, draw_any(random)),
     "masked_select": draw_masked_select,
     "unique": draw_unique,
-    "unique_consecutive": draw_unique_consecutive,
     "isin": draw_isin,
     "index": draw_indexing,
     "index_select": draw_index_select,
@@ -262,10 +264,12 @@ def one_thread():
 @pytest.mark.parametrize("name", DRAWS)
 def test_generated_calls(name, pytestconfig):
     count = int(200 * pytestconfig.getoption("effort"))
+    for make in drawn(DRAWS[name], count * (name in ("searchsorted", "bucketize"))):
+        outcome(make)  # their warnings are given only once
     assert compare(drawn(DRAWS[name], count), may_refuse=False).taken[name] > count / 20
 
 
-@pytest.mark.parametrize(("shape", "dim"), [((2048, 64), 1), ((64, 32, 16), 0), ((2**16,), 0)])
+@pytest.mark.parametrize(("shape", "dim"), [((2048, 64), 1), ((64, 32, 32), 0), ((2**16,), 0)])
 @pytest.mark.parametrize("largest", [True, False])
 def test_ties_in_topk_and_their_gradient_are_pytorchs(shape, dim, largest):
     def ranked(x):
@@ -283,6 +287,33 @@ def test_ties_in_topk_and_their_gradient_are_pytorchs(shape, dim, largest):
         values, indices, _ = ranked(x.clone())
     assert calls.taken["topk"] and torch.equal(values, expected[0])
     assert torch.equal(x.gather(dim, indices), values) and not torch.equal(indices, expected[1])
+
+
+@pytest.mark.parametrize("descending", [False, True])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int64, torch.int32, torch.uint8])
+@pytest.mark.parametrize("shape", [(2**15 - 1,), (2**15,), (2**15, 1), (256, 64), (64, 16, 32)])
+def test_ties_in_a_sort_are_pytorchs(shape, dtype, descending):
+    """A vector's integers are sorted stably from 2^15. Lines with ties are sorted again."""
+    generator = torch.Generator().manual_seed(0)
+    x = torch.randint(2**14 if shape[0] < 1000 else 99, shape, generator=generator).to(dtype)
+    dim = 1 if shape == (256, 64) else 0
+    expected, stable = (x.sort(dim=dim, descending=descending, stable=s) for s in (False, True))
+    with tensift.patch(min_size=0) as calls:
+        assert all(map(torch.equal, x.sort(dim, descending), expected))
+    if shape[0] < 1000 and dtype != torch.uint8:
+        assert calls.taken["sort"] and not torch.equal(expected.indices, stable.indices)
+    with tensift.patch(min_size=0, any_ties=True):
+        assert all(map(torch.equal, x.sort(dim, descending), stable))
+
+
+def test_dimensions_may_count_from_the_end():
+    x, index = torch.ones(1, 64, 4), torch.arange(2**16) % 64
+    whole = index.view(1, -1, 1).expand(1, -1, 4)
+    with tensift.patch() as calls:
+        rows = x.index_select(-2, index) + x.gather(-2, whole)
+        sums = x.index_add(-2, index, rows) + x.scatter_add(-2, whole, rows)
+    assert set(calls.taken) == {"index_select", "gather", "index_add", "scatter_add"}
+    assert torch.equal(sums, torch.full_like(x, 2 + 2 * 2 * 1024))
 
 
 def test_the_winner_among_duplicate_writes_is_pytorchs():
@@ -304,7 +335,8 @@ def test_autocast_raises_what_it_would(autocast_type):
     functions = [
         lambda x: torch.isin(x, x),
         lambda x: x.view(-1, 2).unique(dim=0),
-        lambda x: x.view(-1, 2).unique_consecutive(dim=0),
+        lambda x: torch.bucketize(x, x),
+        lambda x: x.sort(),
     ]
     tensors = [torch.arange(200).to(dtype) for dtype in (torch.float16, torch.bfloat16)]
     makes = [lambda f=f, x=x: (under_autocast, f, x) for f in functions for x in tensors]
@@ -465,7 +497,7 @@ def test_flushed_subnormals_are_left():
     assert not calls.taken
 
 
-@pytest.mark.parametrize("name", ["gather", "index_select", "index", "nonzero", "unique"])
+@pytest.mark.parametrize("name", ["gather", "index_select", "index", "nonzero", "unique", "sort"])
 def test_a_large_call_that_is_left_lets_other_threads_run(name):
     x, index = torch.ones(64, 64, dtype=torch.complex64), torch.zeros(2**16, dtype=torch.int64)
     call = {
@@ -474,6 +506,7 @@ def test_a_large_call_that_is_left_lets_other_threads_run(name):
         "index": lambda: x[index],
         "nonzero": lambda: x.repeat(64, 1).nonzero(),
         "unique": lambda: (index / index).unique(return_counts=True),
+        "sort": lambda: (index / index).sort(),
     }[name]
     frames, finished = set(), threading.Event()
 
@@ -496,7 +529,7 @@ def test_a_large_call_that_is_left_lets_other_threads_run(name):
 
 
 @pytest.mark.skipif(not torch.version.cuda, reason="this PyTorch has no CUDA kernels")
-def test_a_gpu_takes_only_deterministic_scatters(monkeypatch):
+def test_a_gpu_takes_only_what_has_been_timed(monkeypatch):
     def hooked(min_size):
         with tensift.patch(min_size=min_size):
             return {key.split("/")[1] for key in torch.library._impls if key.endswith("/CUDA")}
@@ -505,13 +538,8 @@ def test_a_gpu_takes_only_deterministic_scatters(monkeypatch):
     monkeypatch.setattr(tensift._core, "config", lambda: config | {"cuda": False})
     others = hooked(None)
     monkeypatch.setattr(tensift._core, "config", lambda: config | {"cuda": True})
-    assert hooked(None) - others == set(torch_scatters.ROUTES) - others
-    assert "nonzero" in hooked(0)
-
-    gains = torch_hooks._routes_on_gpu(None)["scatter_reduce.two"].gains
-    assert not gains("sum")
-    monkeypatch.setattr(torch, "are_deterministic_algorithms_enabled", lambda: True)
-    assert gains("sum") and gains("prod") and not gains("amax")
+    assert hooked(None) - others == {"nonzero", "_unique2"} - others
+    assert "index_add" in hooked(0)
 
 
 def test_each_condition_of_speed_lets_some_call_through():
@@ -530,13 +558,15 @@ def test_each_condition_of_speed_lets_some_call_through():
             (rows.detach() * torch.arange(width)).topk(2).values,
         ]
         total = sum(result.sum() for result in results)
-        runs = rows[:512].detach().unique_consecutive(dim=0)
-        return *torch.autograd.grad(total, x), runs, runs.repeat(300, 1).unique(dim=0)
+        labels, bounds = whole.flatten(), torch.arange(9)
+        places = torch.bucketize(labels, bounds) + torch.searchsorted(bounds, labels)
+        distinct = rows[:300].detach().unique(dim=0)
+        return *torch.autograd.grad(total, x), distinct, places.sort()
 
     for width in (1024, 4):
         expected = program(width)
         with tensift.patch() as calls:
             torch.testing.assert_close(program(width), expected, rtol=0, atol=0)
         assert width == 4 or {"gather", "index_add", "scatter_add"} <= set(calls.left)
-    conditional = {route.name for route in torch_hooks._USUAL_ROUTES.values() if route.gains}
+    conditional = {route.name for route in torch_hooks._ROUTES.values() if route.gains}
     assert conditional <= set(calls.taken)

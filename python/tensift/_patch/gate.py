@@ -41,6 +41,8 @@ class Route(NamedTuple):
     has_ties: bool = False  # `run` then takes `any_ties` too
     # As measured, or less: the nanoseconds that a taken call saves for each element of its size.
     saves: float = 0.5
+    # For a route whose saving is no larger than its result: the result's size.
+    result_size: Callable[[Any], int] | None = None
 
 
 class Options(NamedTuple):
@@ -78,7 +80,7 @@ def gate(
     hook: Hook | None = None,
 ) -> Function:
     """The calls go to the account of `hook`, unless the patch has a `min_size`."""
-    name, run, size, least, gains, has_ties, saves = route
+    name, run, size, least, gains, has_ties, saves, result_size = route
 
     def patched(*args: Any, **kwargs: Any) -> Any:
         fallback, result, write, at_stake = original, None, None, 0.0
@@ -101,9 +103,9 @@ def gate(
         if hook and min_size is None:
             if result is None:
                 # A route may have read the whole input before it gave up.
-                hook.charge(hook.toll + at_stake / 4)
+                hook.charge(hook.toll + at_stake / 2)
             else:
-                hook.credit(at_stake)
+                hook.credit(min(at_stake, saves * result_size(result)) if result_size else at_stake)
         if result is None:
             return fallback(*args, **kwargs)
         return write.result if write else result

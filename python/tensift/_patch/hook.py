@@ -10,8 +10,10 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import ClassVar
 
-# What a hook may waste before it has saved anything.
+# What a hook may waste before it has saved anything, once in a process.
 ALLOWANCE = 400_000.0
+# How many calls it may leave at each later try.
+_RETRY_CALLS = 8
 # Of what a taken call saves, the parts that its own hook may waste, and that recall other hooks.
 _OWN_SHARE, _COMMON_SHARE = 0.5, 0.25
 
@@ -32,6 +34,7 @@ class Hook:
     def __init__(self, attach: Callable[[ExitStack], None], toll: float) -> None:
         self.attach, self.toll = attach, toll
         self.balance = self._price = ALLOWANCE
+        self._retry = _RETRY_CALLS * toll
         self._detach: ExitStack | None = None
 
     def is_safe_to_switch(self) -> bool:
@@ -39,7 +42,8 @@ class Hook:
         return True
 
     def install(self, undo: ExitStack) -> None:
-        self.balance = self._price = ALLOWANCE
+        self.balance = min(max(self.balance, self._retry), ALLOWANCE)
+        self._price = ALLOWANCE
         undo.callback(self._uninstall)
         self._attach()
 
@@ -57,7 +61,7 @@ class Hook:
         for hook in Hook._withdrawn.copy():
             if hook._price <= Hook._common:
                 Hook._common -= hook._price
-                hook.recall(ALLOWANCE)
+                hook.recall(hook._retry)
 
     def recall(self, allowance: float = 0) -> None:
         """Bring a withdrawn hook back. With no allowance, its next call has to be taken."""
@@ -77,7 +81,7 @@ class Hook:
         cls._common = 0
         for hook in cls._withdrawn.copy():
             hook._price = ALLOWANCE
-            hook.recall(ALLOWANCE)
+            hook.recall(hook._retry)
 
     def _attach(self) -> None:
         with ExitStack() as detach:
@@ -106,4 +110,4 @@ class Hook:
                 lock.release()
         if self.balance < 0:
             self._price *= 2
-            self.balance = self._price
+            self.balance = self._price if self._detach else 0

@@ -21,9 +21,10 @@ LIBRARIES = {
         "unique_all unique_counts unique_inverse unique_values"
     ),
     "torch": Library(
-        "embedding_backward embedding_bag embedding_bag_backward gather index index_add index_put "
-        "index_select isin masked_select nonzero scatter scatter_add scatter_reduce topk unique "
-        "unique_consecutive"
+        "bucketize embedding_backward embedding_bag_backward gather index index_add "
+        "index_put index_select isin masked_select nonzero scatter scatter_add scatter_reduce "
+        "searchsorted sort topk unique "
+        "embedding_bag unique_consecutive"  # no longer hooked, but programs may exclude them
     ),
     "torch_geometric": Library(
         "pyg.gather pyg.propagate pyg.scatter pyg.segment pyg.softmax pyg.spmm"

@@ -19,10 +19,15 @@ def key_set(name: str) -> Any:
     return DispatchKeySet(getattr(DispatchKey, name))
 
 
-def _into_empty(redispatch: Function, dtype: object, x: Array, *rest: Any) -> Any:
+def _into_empty(redispatch: Function, dtype: object, x: Array, *rest: Any, **options: Any) -> Any:
     """Call the `out=` overload on an empty tensor, as the operator's own kernel does."""
     out = torch.empty(0, dtype=dtype or x.dtype, device="cpu")
-    return redispatch(key_set("CPU"), x, *rest, out=out)
+    return redispatch(key_set("CPU"), x, *rest, **options, out=out)
+
+
+def _search(redispatch: Function, *tensors: Array, **options: Any) -> Any:
+    dtype = torch.int32 if options.get("out_int32") else torch.int64
+    return _into_empty(redispatch, dtype, *tensors, **options)
 
 
 def _unique(x: Array, sorted: bool = True, inverse: bool = False, counts: bool = False) -> Any:
@@ -38,6 +43,9 @@ def without_gil(operator: str, original: Function) -> Function:
     if operator in ("index_select", "masked_select", "nonzero"):
         dtype = torch.int64 if operator == "nonzero" else None
         return partial(_into_empty, getattr(torch.ops.aten, operator).out.redispatch, dtype)
+    if operator in ("searchsorted.Tensor", "bucketize.Tensor"):
+        out = getattr(torch.ops.aten, operator.removesuffix(".Tensor")).Tensor_out
+        return partial(_search, out.redispatch)
     if operator == "_unique2":
         return lambda x, *flags: (_unique if x.numel() > 1 else original)(x, *flags)
     # A structured operator has a second kernel, for back ends that lack their own, such as VE.

@@ -11,6 +11,7 @@ from tensift._patch.torch_values import (
     as_slices,
     can_take,
     compute,
+    is_outermost,
     is_plain,
     is_row_major,
     leading_nones,
@@ -88,27 +89,30 @@ def _index_gains(x: Array, indices: list[Array]) -> bool:
         return False
     if chosen.dtype in MASKS:
         return dim == 0 or (x.numel() >= 2**16 and slice_bytes(x, dim) <= 32)
-    elements, width = _elements_of_slices(x, dim, chosen), slice_bytes(x, dim)
-    least = 2**14 if width <= 8 else 2**16 if width <= 32 else 2**22
-    return (width <= 256 and elements >= least) or _saves_faults(x, elements)
+    return slice_bytes(x, dim) <= 256 or _saves_faults(x, _elements_of_slices(x, dim, chosen))
 
 
 def _index_select_gains(x: Array, dim: int, index: Array) -> bool:
-    if dim != 0 or not x.is_contiguous():
-        return False
-    elements = _elements_of_slices(x, dim, index)
-    least = 2**19 if x.dim() == 1 else 2**16
-    return (slice_bytes(x, dim) <= 16 and elements >= least) or _saves_faults(x, elements)
+    """PyTorch has a quick loop for single elements, and copies long rows as quickly as tensift."""
+    is_short = x.element_size() < slice_bytes(x, dim) <= 16
+    return is_outermost(x, dim) and (
+        is_short or _saves_faults(x, _elements_of_slices(x, dim, index))
+    )
 
 
 def _gather_gains(x: Array, dim: int, index: Array, **_: Any) -> bool:
-    if slice_bytes(x, dim) <= 16:
-        return bool(x.is_contiguous())
+    if is_outermost(x, dim) and slice_bytes(x, dim) <= 16:
+        return bool(x.dim() == 1 or index.numel() >= 2**18)
     return index.stride()[-1] == 0 and _saves_faults(x, index.numel())
 
 
 ROUTES = {
-    "index.Tensor": Route("index", index, _size_of_index, 2**14, _index_gains),
-    "index_select": Route("index_select", index_select, size_at(2), 2**14, _index_select_gains),
-    "gather": Route("gather", gather, size_at(2), 2**19, _gather_gains),
+    # PyTorch's own kernel calls `nonzero` for a mask, and so gains as much on a sparse one.
+    "index.Tensor": Route(
+        "index", index, _size_of_index, 2**14, _index_gains, saves=1, result_size=size_of
+    ),
+    "index_select": Route(
+        "index_select", index_select, size_at(2), 2**14, _index_select_gains, saves=1
+    ),
+    "gather": Route("gather", gather, size_at(2), 2**15, _gather_gains, saves=0.3),
 }

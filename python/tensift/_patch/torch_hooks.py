@@ -16,22 +16,24 @@ import torch
 
 from tensift import _core
 from tensift._frameworks import torch_private as private
-from tensift._patch import torch_embeddings, torch_gathers, torch_scatters, torch_select
-from tensift._patch.gate import Function, MissingHook, Route, Settings, gate, is_refusal
+from tensift._patch import (
+    torch_embeddings,
+    torch_gathers,
+    torch_scatters,
+    torch_select,
+    torch_sorts,
+)
+from tensift._patch.gate import MissingHook, Route, Settings, gate, is_refusal
 from tensift._patch.hook import Hook
 from tensift._patch.torch_fallbacks import key_set, without_gil
-from tensift._patch.torch_values import has_subclass
+from tensift._patch.torch_values import INDICES, has_subclass
+from tensift._types import Array
 
-_ROUTES = (
-    torch_select.ROUTES | torch_gathers.ROUTES | torch_scatters.ROUTES | torch_embeddings.ROUTES
-)
-
-# Most large calls of these would go back to PyTorch's kernel, which would then hold the GIL.
-_ONLY_ON_REQUEST = ("unique_consecutive", "embedding_bag", "embedding_backward")
-_USUAL_ROUTES = {key: route for key, route in _ROUTES.items() if route.name not in _ONLY_ON_REQUEST}
+_FAMILIES = torch_select, torch_sorts, torch_gathers, torch_scatters, torch_embeddings
+_ROUTES: dict[str, Route] = {key: route for each in _FAMILIES for key, route in each.ROUTES.items()}
 
 # The nanoseconds that the dispatcher takes to enter Python and come back.
-_TOLL = 5000
+_TOLL = 4000
 # The threads that have called a hooked operator.
 _callers: set[int] = set()
 # A thread may have entered a kernel, and be waiting for the GIL, when it is unregistered. PyTorch
@@ -39,22 +41,17 @@ _callers: set[int] = set()
 _recent_kernels: deque[list[object]] = deque(maxlen=256)
 
 
-def _is_slow_or_missing_on_gpu(*args: Any, **kwargs: Any) -> bool:
-    """Deterministic mode's scatters sort, but for min and max. It has no product."""
-    is_extreme = isinstance(args[-1], str) and args[-1] in ("amin", "amax")
-    return torch.are_deterministic_algorithms_enabled() and not is_extreme
+def _has_integers(x: Array, *_: Any) -> bool:
+    return x.dtype in INDICES
 
 
 def _routes_on_gpu(min_size: int | None) -> dict[str, Route]:
-    """Take only scatters in deterministic mode, which lacks a product at any size."""
+    """What docs/gpu-performance.md shows to be faster, if PyTorch waits for the GPU there too."""
     if min_size is not None:
         return _ROUTES
     return {
-        operator: route._replace(
-            least=0 if route.name == "scatter_reduce" else route.least,
-            gains=_is_slow_or_missing_on_gpu,
-        )
-        for operator, route in torch_scatters.ROUTES.items()
+        "nonzero": _ROUTES["nonzero"]._replace(least=2**28, saves=0.001),
+        "_unique2": _ROUTES["_unique2"]._replace(least=2**22, gains=_has_integers, saves=0.03),
     }
 
 
@@ -135,7 +132,7 @@ def install(settings: Settings, undo: ExitStack) -> None:
     if missing := [path for path in private.MISSING if private.FEATURES[path] == "patch"]:
         raise MissingHook(f"version {torch.__version__} lacks {missing[0]}")
     min_size, exclude, _ = settings.options
-    devices = {"CPU": _USUAL_ROUTES if min_size is None else _ROUTES}
+    devices = {"CPU": _ROUTES}
     if _core.config()["cuda"] and torch.version.cuda:
         devices["CUDA"] = _routes_on_gpu(min_size)
     if len(sys._current_frames()) == 1:  # no other thread is in a call

@@ -16,6 +16,7 @@ from tensift._patch.torch_values import (
     can_take,
     compute,
     has_negative_zero,
+    is_outermost,
     is_plain,
     leading_nones,
     size_at,
@@ -129,48 +130,64 @@ def scatter_reduce(
     return scatter(inplace, x, dim, index, source, **options)
 
 
-def _writes_rows(widest: float) -> Function:
-    """PyTorch's loops over single elements, and its sums of long rows, are as quick as ours."""
+def _writes_rows(single: float, least_by_width: dict[float, int]) -> Function:
+    """The least updates that gain: of single elements, and of rows of up to so many bytes."""
 
     def gains(x: Array, dim: int, index: Array, source: Array, *_: Any, **__: Any) -> bool:
-        return (
-            dim % max(x.dim(), 1) == 0
-            and x.element_size() < slice_bytes(x, dim) <= widest
-            and (index.dim() == 1 or index.stride()[-1] == 0)
-            and x.is_contiguous()
-            and source.is_contiguous()
+        if not (is_outermost(x, dim) and source.is_contiguous()):
+            return False
+        width, count = slice_bytes(x, dim), source.numel()
+        if width == x.element_size():
+            return bool(count >= single)
+        return (index.dim() == 1 or index.stride()[-1] == 0) and any(
+            width <= widest and count >= least for widest, least in least_by_width.items()
         )
 
     return gains
+
+
+_index_add_gains = _writes_rows(2**17, {16: 2**15, 64: 2**16, 256: 2**18})
+_scatter_gains = _writes_rows(math.inf, {math.inf: 2**15})
+_scatter_add_gains = _writes_rows(math.inf, {16: 2**15, 64: 2**16, 256: 2**18})
+_other_reductions_gain = _writes_rows(2**16, {16: 2**15})
+
+
+def _scatter_reduce_gains(
+    x: Array, dim: int, index: Array, source: Array, reduce: str, **_: Any
+) -> bool:
+    gains = _scatter_add_gains if reduce == "sum" else _other_reductions_gain
+    return bool(gains(x, dim, index, source))
 
 
 def _index_put_gains(
     x: Array, indices: list[Array], values: Array, accumulate: bool = False, unsafe: bool = False
 ) -> bool:
     """Several indices have to be stacked, which pays only where PyTorch would add atomically."""
-    is_atomic = accumulate and x.dtype == torch.float32 and torch.get_num_threads() > 1
-    dim = leading_nones(indices)
+    dim, is_large = leading_nones(indices), values.numel() >= 2**17
+    if not x.is_contiguous() or indices[-1] is None or indices[-1].dtype not in INDICES:
+        return False
     if dim != len(indices) - 1:
-        return is_atomic and x.is_contiguous()
-    return x.is_contiguous() and (accumulate or slice_bytes(x, dim) <= 256)
+        return is_large and accumulate and x.dtype == torch.float32 and torch.get_num_threads() > 1
+    width = slice_bytes(x, dim)
+    return width <= 16 or (is_large and (accumulate or width <= 256))
 
 
-def _both_forms(operator: str, run: Function, *conditions: Any) -> dict[str, Route]:
+def _both_forms(operator: str, run: Function, updates: int, gains: Function) -> dict[str, Route]:
     name, dot, overload = operator.partition(".")
     return {
-        f"{name}{suffix}{dot}{overload}": Route(name, partial(run, bool(suffix)), *conditions)
+        f"{name}{suffix}{dot}{overload}": Route(
+            name, partial(run, bool(suffix)), size_at(updates), 2**15, gains, saves=0.2
+        )
         for suffix in ("", "_")
     }
 
 
-_scatter_add = partial(scatter, reduce="add")
-
 ROUTES = {
     "_index_put_impl_": Route(
-        "index_put", index_put, size_at(2), 2**17, _index_put_gains, has_ties=True
+        "index_put", index_put, size_at(2), 2**15, _index_put_gains, has_ties=True
     ),
-    **_both_forms("index_add", index_add, size_at(3), 2**17, _writes_rows(256)),
-    **_both_forms("scatter.src", scatter, size_at(2), 2**17, _writes_rows(math.inf)),
-    **_both_forms("scatter_add", _scatter_add, size_at(2), 2**18, _writes_rows(256)),
-    **_both_forms("scatter_reduce.two", scatter_reduce, size_at(2), 2**16, _writes_rows(16)),
+    **_both_forms("index_add", index_add, 3, _index_add_gains),
+    **_both_forms("scatter.src", scatter, 2, _scatter_gains),
+    **_both_forms("scatter_add", partial(scatter, reduce="add"), 2, _scatter_add_gains),
+    **_both_forms("scatter_reduce.two", scatter_reduce, 2, _scatter_reduce_gains),
 }

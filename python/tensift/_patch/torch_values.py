@@ -56,6 +56,11 @@ def slice_bytes(x: Array, dim: int) -> int:
     return int(x.stride(dim) * x.element_size())
 
 
+def is_outermost(x: Array, dim: int) -> bool:
+    """Whether `x` is a plain list of rows along that dimension, which may count from the end."""
+    return bool(x.is_contiguous() and x.shape[dim] * x.stride(dim) == x.numel())
+
+
 def is_plain(tensor: Array, types: Container[object]) -> bool:
     return (
         type(tensor) in _PLAIN_CLASSES
