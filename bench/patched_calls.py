@@ -93,6 +93,9 @@ def dedupes():
     }
     others = {
         "text": lambda n: [ids(n // 4, n // 32).astype("U8")],
+        "objects": lambda n: [ids(n // 4, n // 32).astype("U8").astype(object)],
+        "StringDType": lambda n: [ids(n // 4, n // 32).astype("T")],
+        "void": lambda n: [ids(n // 4 * 3, 30).view("V24")],
         "times": lambda n: [ids(n, 10**12).astype("M8[ms]")],
         "complex": lambda n: [reals(n // 2).view(np.complex64)],
     }
@@ -123,6 +126,59 @@ def dedupes():
             f"torch.unique n/16 in rows of {width}",
             in_torch(partial(torch.unique, dim=0), points),
         )
+
+
+def numpy_orders():
+    kinds = {
+        "float64": lambda n: reals(n, F64),
+        "float32": reals,
+        "float16": lambda n: abs(reals(n, np.float16)),
+        "distinct ids": lambda n: ids(n, 2**62),
+        "100 labels": lambda n: ids(n, 100),
+        "int16": lambda n: ids(n, 2**15).astype(np.int16),
+        "uint8": lambda n: ids(n, 256).astype(np.uint8),
+        "times": lambda n: ids(n, 10**15).astype("M8[ns]"),
+        "rising": lambda n: np.sort(reals(n, F64)),
+        "two runs": lambda n: np.sort(rows(n, n // 2, F64)).ravel(),
+        "rows of 4": lambda n: rows(n, 4, F64),
+        "rows of 32": lambda n: rows(n, 32, F64),
+        "rows of 256": lambda n: rows(n, 256, F64),
+        "float32 rows of 32": lambda n: rows(n, 32),
+        "transposed rows of 32": lambda n: rows(n, 32, F64).T.copy().T,
+        "repeated text, n/4": lambda n: ids(n // 4, n // 32).astype("U8"),
+        "distinct text, n/4": lambda n: ids(n // 4, 2**62).astype("U20"),
+        "objects, n/4": lambda n: ids(n // 4, n // 32).astype("U8").astype(object),
+    }
+    for kind, values in kinds.items():
+        for function in (np.sort, np.argsort):
+            for stable in (False, True):
+                name = f"np.{function.__name__} {'stable ' * stable}{kind}"
+                yield name, (partial(function, stable=stable), lambda n, f=values: [f(n)])
+
+        def keys(n, values=values):
+            return [(values(n), ids(values(n).size, 1000).reshape(values(n).shape))]
+
+        yield f"np.lexsort label and {kind}", (np.lexsort, keys)
+    yield "np.lexsort 8 bytes", (np.lexsort, lambda n: [ids(8 * n, 256).astype("u1").reshape(8, n)])
+    yield "np.lexsort in order", (np.lexsort, lambda n: [(np.arange(n), np.arange(n) // 9)])
+    for length in (2, 10, 1000, "n", "16n"):
+        for order in (np.asarray, np.sort):
+
+            def inputs(n, length=length, order=order):
+                count = {"n": n, "16n": 16 * n}.get(length, length)
+                return np.linspace(-2, 2, count), order(reals(n, F64))
+
+            kind = f"{'rising' if order is np.sort else 'random'} in {length}"
+            yield f"np.searchsorted {kind}", (np.searchsorted, inputs)
+    yield "np.digitize", (np.digitize, lambda n: [reals(n), np.linspace(-2, 2, 50)])
+    for bins in (2, 1000, "n/8", "n"):
+        for dtype in ("int64", "int32"):
+
+            def inputs(n, bins=bins, dtype=dtype):
+                return ids(n, {"n/8": n // 8, "n": n}.get(bins, bins)).astype(dtype), reals(n, F64)
+
+            yield f"np.bincount {dtype} in {bins}", (lambda x, w: np.bincount(x), inputs)
+            yield f"np.bincount {dtype} in {bins}, weighted", (np.bincount, inputs)
 
 
 def reduced(reduce, x, i, u):
@@ -274,6 +330,7 @@ def main():
     for name, (function, inputs) in (
         *selections(),
         *dedupes(),
+        *numpy_orders(),
         *moves(),
         *layouts(),
         *embeddings(),

@@ -7,7 +7,18 @@ import tensift
 # A module of NumPy's tests, which of them to run, and the functions that they must reach.
 SUITES = [
     ("lib.tests.test_arraysetops", "", "unique unique_all unique_inverse isin"),
-    ("lib.tests.test_function_base", "Extins or TestDelete or TrimZeros", "take nonzero"),
+    (
+        "lib.tests.test_function_base",
+        "Extins or TestDelete or TrimZeros or Digitize or Bincount",
+        "take nonzero digitize searchsorted bincount",
+    ),
+    ("lib.tests.test_histograms", "not big_arrays", "bincount sort argsort searchsorted"),
+    (
+        "_core.tests.test_multiarray",
+        "(Lexsort or TestMethods and sort) and not degraded",
+        "lexsort sort argsort",
+    ),
+    ("_core.tests.test_stringdtype", "test_sort or unique", "argsort"),
     (
         "_core.tests.test_numeric",
         "nonzero or argwhere or take or compress",

@@ -10,19 +10,23 @@ from tensift._patch import gate
 
 
 def seen(value):
-    """A value as plain data. NaNs are all alike, and the two zeros are not."""
+    """A value as plain data. The two zeros differ, and so do the NaNs of a NumPy array."""
     if isinstance(value, tuple | list):
         return type(value), [seen(part) for part in value]
     if isinstance(value, np.ndarray):
         flags = value.flags.writeable, value.flags.c_contiguous, value.flags.f_contiguous
         layout = value.shape, value.strides, flags
-        return type(value), value.dtype.str, value.dtype.char, layout, repr(value.tolist())
+        dtype = repr(value.dtype), value.dtype.char, value.dtype.metadata
+        bits = value.tobytes() if value.dtype.char in "efd" else None
+        return type(value), dtype, layout, repr(value.tolist()), bits
     if hasattr(value, "untyped_storage"):
         layout = value.shape, value.stride(), value.storage_offset(), value._base is None
         state = value.requires_grad, type(value.grad_fn).__name__, value.is_inference()
         version = None if value.is_inference() else value._version
         resizable = value.untyped_storage().resizable()
         return type(value), value.dtype, layout, state, version, resizable, repr(value.tolist())
+    if isinstance(value, float | complex | np.inexact):
+        return repr(value)
     return "a function" if callable(value) and not isinstance(value, type) else value
 
 

@@ -91,7 +91,7 @@ def test_excluded_functions_are_left_alone():
 
 
 def test_every_function_can_be_excluded():
-    numpy_routes = *numpy_hooks.FUNCTION_ROUTES, *numpy_hooks.AT_ROUTES
+    numpy_routes = numpy_hooks.ROUTES
     for name, routes in ("numpy", numpy_routes), ("torch", torch_hooks._ROUTES.values()):
         assert {route.name for route in routes} <= set(LIBRARIES[name].names.split())
 
@@ -218,7 +218,7 @@ def test_an_exception_with_no_frame_of_its_own_propagates(has_written):
 
 
 REPEATED = """
-import os, signal, sys, threading, tracemalloc, tensift, torch
+import gc, os, signal, sys, threading, tracemalloc, tensift, torch
 def toggle(times):
     for size in range(times):
         with tensift.patch(min_size=size):
@@ -227,6 +227,7 @@ toggle(20)
 tracemalloc.start()
 def held_after(times):
     toggle(times)
+    gc.collect()
     sys._clear_type_cache()  # which holds the names that PyTorch looks up, to a limit
     return tracemalloc.get_traced_memory()[0]
 before = held_after(10)

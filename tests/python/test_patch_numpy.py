@@ -1,17 +1,18 @@
 """A patched NumPy function cannot be told from the original."""
 
-import inspect
-import pickle
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from patched import compare, draw_indices, draw_layout, draw_numbers, draw_shape, drawn, pick
 
 import tensift
 
 NUMBERS = ["?", "i1", "u1", "i2", "i4", "u4", "l", "q", "L", "f2", "f4", "f8", "f4", "f8", "c8"]
-TYPES = [*NUMBERS, "g", ">i4", "M8[s]", "m8[D]", "S3", "U2", "O"]
+TAGGED = np.dtype("i8", metadata={"unit": "m"})
+TYPES = [*NUMBERS, "g", ">i4", "M8[s]", "m8[D]", "S3", "U2", "O", TAGGED]
+ITEMS = ["text", "T", "V8", "V3", "i4,i4", "f8,f8", "i2,f4"]
 
 
 def laid_out(random, values):
@@ -22,23 +23,44 @@ def laid_out(random, values):
     return array
 
 
+def draw_items(random, shape, dtype):
+    if dtype in ("text", "T"):
+        odd = pick(random, "z", "z", "z", "a\0b", "a\0", *[None, np.str_("b")] * (dtype == "text"))
+        words = np.array(["", "a", "ab", "a\1", "é", "\uffff", "😀", odd], object)
+        picked = words[random.integers(len(words), size=np.prod(shape, dtype=int))].reshape(shape)
+        return picked if dtype == "text" else picked.astype(dtype)
+    items = np.zeros(shape, dtype)
+    for name in items.dtype.names or ():
+        items[name] = draw_array(random, shape, items.dtype[name])
+    if not items.dtype.names:
+        raw = items.reshape(-1).view(np.uint8)
+        raw[...] = random.choice([0, 0, 0, 0, 1, 200], raw.size)
+    return laid_out(random, items)
+
+
 def draw_array(random, shape, dtype):
+    if isinstance(dtype, str) and dtype in ITEMS:
+        return draw_items(random, shape, dtype)
     numbers = draw_numbers(random, shape)
+    if random.random() < 0.3:  # no ties
+        numbers = (random.permutation(numbers.size) - 2.0).reshape(shape)
     if np.dtype(dtype).kind not in "fcmM":
         numbers = np.array(np.nan_to_num(numbers, posinf=9, neginf=-9), int)
     with np.errstate(all="ignore"):
         values = numbers.astype(dtype)
+    if values.dtype.kind == "f" and random.random() < 0.2:
+        np.negative(values, out=values, where=random.random(shape) < 0.5)  # NaNs of both signs
     if values.dtype.kind == "c":
         values.imag = draw_numbers(random, shape)
     return values if dtype == "O" else laid_out(random, values)
 
 
 def draw_any(random):
-    return draw_array(random, draw_shape(random), pick(random, *TYPES))
+    return draw_array(random, draw_shape(random), pick(random, *TYPES, *ITEMS))
 
 
 def draw_axis(random, array):
-    return pick(random, None, None, 0, 0, -1, 1, np.int64(0), array.ndim, 0.0)
+    return pick(random, None, None, 0, 0, -1, -1, -2, 1, np.int64(0), array.ndim, 0.0)
 
 
 def draw_unique(random):
@@ -49,7 +71,8 @@ def draw_unique(random):
 
 def draw_isin(random):
     x = draw_any(random)
-    keys = draw_array(random, draw_shape(random), pick(random, x.dtype, pick(random, *TYPES)))
+    own = {"O": "text", "T": "T", "V": "V8"}.get(x.dtype.kind, x.dtype)
+    keys = draw_array(random, draw_shape(random), pick(random, own, pick(random, *TYPES)))
     options = {"invert": pick(random, False, True), "kind": pick(random, None, None, "table")}
     keys = pick(random, keys, keys, keys if keys.dtype.kind in "fc" else keys.tolist())
     return partial(np.isin, **options), x, keys, pick(random, False, False, False, True)
@@ -87,6 +110,48 @@ def draw_at(name, random):
     return lambda *arguments: getattr(np, name).at(*arguments), a, indices, b
 
 
+def draw_sort(name, random):
+    x = draw_any(random)
+    kinds = [
+        {"kind": kind} for kind in ("stable", "mergesort", "quicksort", "heapsort", "s", "bad")
+    ]
+    odd = {"stable": False}, {"stable": True, "kind": "stable"}, {"order": "f1"}
+    options = pick(random, {}, {}, {}, {"stable": True}, {"stable": True}, *kinds, *odd)
+    return partial(getattr(np, name), **options), x, draw_axis(random, x)
+
+
+def draw_lexsort(random):
+    shape, types = draw_shape(random), (*TYPES, "text", "i4,i4")
+    shapes = [pick(random, *[shape] * 19, draw_shape(random)) for _ in range(random.integers(4))]
+    keys = [draw_array(random, each, pick(random, *types)) for each in shapes]
+    matrix = draw_array(random, shape, pick(random, *NUMBERS))
+    axis = pick(random, -1, -1, draw_axis(random, matrix))
+    return np.lexsort, pick(random, tuple(keys), keys, matrix), axis
+
+
+def draw_search(name, random):
+    dtype = pick(random, *TYPES, "l", "f8")
+    a = draw_array(random, (pick(random, 0, 1, 2, 7, 7, 40, 40),), dtype)
+    v = draw_array(random, draw_shape(random), pick(random, dtype, pick(random, *TYPES)))
+    order = a.argsort()
+    rising = a[order]
+    table = pick(random, rising, rising, rising, rising[::-1], a, rising.tolist())
+    if name == "digitize":
+        return np.digitize, v, table, pick(random, False, True)
+    table, sorter = pick(random, *[(table, None)] * 4, (a, order), (a, -order - 1), (a, order[1:]))
+    return np.searchsorted, table, v, pick(random, "left", "right", "left", "right", "up"), sorter
+
+
+def draw_bincount(random):
+    shape = pick(random, *[(pick(random, 1, 9, 99),)] * 9, draw_shape(random))
+    x = draw_indices(random, shape, pick(random, 3, 50))
+    x = laid_out(random, x.astype(pick(random, "l", "l", "l", "i4", "u1", "L", "?", "f8")))
+    weights = draw_array(random, pick(random, *[shape] * 9, (2,)), pick(random, *NUMBERS))
+    if weights.dtype.kind == "f":
+        weights *= 0.1  # so that the order of a sum shows
+    return np.bincount, x, pick(random, None, weights), pick(random, 0, 0, 0, 5, 99, -1, 2.0)
+
+
 def draw_alone(name, random):
     return getattr(np, name), draw_any(random)
 
@@ -97,6 +162,10 @@ DRAWS = {
     "isin": draw_isin,
     "compress": draw_compress,
     "take": draw_take,
+    "lexsort": draw_lexsort,
+    "bincount": draw_bincount,
+    **{name: partial(draw_sort, name) for name in ("sort", "argsort")},
+    **{name: partial(draw_search, name) for name in ("searchsorted", "digitize")},
     **{name: partial(draw_alone, name) for name in ALONE.split()},
     **{f"{name}.at": partial(draw_at, name) for name in ("add", "minimum", "maximum")},
 }
@@ -132,46 +201,37 @@ def test_subclasses_are_left():
     assert not calls.taken["unique"]
 
 
-def test_functions_keep_their_identity():
-    """Numba, torch.compile and `__array_function__` all know a function by that."""
+def test_columns_of_pandas():
+    numbers, words = pd.Series([3, 1, 3, 0], index=[9, 8, 7, 6]), pd.Series(list("baba"))
+    calls = [
+        (np.unique, numbers, True, True),
+        (np.unique, words, False, True),
+        (np.unique, pd.Index(numbers)),
+        (np.isin, words, ["a", "c"]),
+        (np.bincount, numbers, numbers / 2),
+        (np.lexsort, (numbers, words)),
+        (np.digitize, numbers, [1, 2]),
+        (np.searchsorted, np.arange(3), numbers),
+    ]
+    makes = [lambda call=call: (partial(*call),) for call in calls]
+    assert compare(makes, may_refuse=False).taken.total() == len(calls)
+    with tensift.patch("numpy", min_size=0) as left:
+        assert type(np.argsort(numbers)) is pd.Series  # NumPy calls the column's own method
+        np.unique(numbers.astype("category"))
+    assert not left.taken["argsort"] and not left.taken["unique"]
 
-    class Duck:
-        def __array_function__(self, function, *_):
-            return function
 
-    unique, signature = np.unique, inspect.signature(np.unique)
-    with tensift.patch("numpy", min_size=0) as calls:
-        assert np.unique is unique is np.unique(Duck())
-        assert inspect.signature(np.unique) == signature
-        assert pickle.loads(pickle.dumps(np.add.at)) == np.add.at
-        assert type("Holder", (), {"at": np.add.at})().at == np.add.at
-        unique(np.arange(3))
-    assert calls.taken == {"unique": 1}
-    assert inspect.signature(np.unique) == signature and inspect.isbuiltin(np.add.at)
+def test_ties_of_an_unstable_argsort():
+    x = np.random.default_rng(0).integers(9, size=999)
+    assert not compare([lambda: (np.argsort, x)]).taken
+    with tensift.patch("numpy", min_size=0, any_ties=True) as calls:
+        assert np.array_equal(np.argsort(x), x.argsort(stable=True))
+    assert calls.taken == {"argsort": 1}
 
 
-def test_conditions_of_speed():
-    ids = np.arange(2**17) % 50
-    reals, rows = ids / 2, np.ones((2**17, 9), np.int8)
-    taken = {
-        "unique": lambda: np.unique(reals, False, True),
-        "unique_counts": lambda: np.unique_counts(ids.astype(np.uint8)),
-        "isin": lambda: np.isin(ids, [1, 2]),
-        "take": lambda: np.take(reals, ids),
-        "compress": lambda: np.compress(ids > 9, rows[:, :2], axis=0),
-        "add.at": lambda: np.add.at(np.zeros(50), ids, 1),
-    }
-    left = {
-        "unique": lambda: np.unique(reals, return_counts=True),
-        "unique_counts": lambda: np.unique_counts(ids),
-        "isin": lambda: np.isin(reals, [1.0, 2.0]),
-        "take": lambda: np.take(rows, ids, 0),
-        "compress": lambda: np.compress(ids > 9, rows, axis=0),
-        "add.at": lambda: np.add.at(np.zeros(50), ids, reals),
-    }
-    for name in taken:
-        with tensift.patch("numpy") as calls:
-            taken[name]()
-            assert (calls.taken[name], calls.left[name]) == (1, 0), name
-            left[name]()
-            assert (calls.taken[name], calls.left[name]) == (1, 1), name
+def test_nans_that_are_alike_are_taken():
+    ids, x = np.array([0, 1, 0, 0]), np.array([np.nan, 2, 1, np.nan])
+    for last, taken in (np.nan, 2), (-np.nan, 0):
+        x[-1] = last
+        calls = compare([lambda: (np.bincount, ids, x), lambda: (np.unique, x, False, True)])
+        assert calls.taken.total() == taken

@@ -17,8 +17,9 @@ class Library(NamedTuple):
 
 LIBRARIES = {
     "numpy": Library(
-        "add.at argwhere compress flatnonzero isin maximum.at minimum.at nonzero take unique "
-        "unique_all unique_counts unique_inverse unique_values"
+        "add.at argsort argwhere bincount compress digitize flatnonzero isin lexsort maximum.at "
+        "minimum.at nonzero searchsorted sort take unique unique_all unique_counts unique_inverse "
+        "unique_values"
     ),
     "torch": Library(
         "bucketize embedding_backward embedding_bag_backward gather index index_add "

@@ -72,6 +72,6 @@ def _gains(ufunc: np.ufunc, a: Any, indices: Any, b: Any, /) -> bool:
 
 
 AT_ROUTES = tuple(
-    Route(f"{name}.at", partial(_at, reduce), _size, 2**12, _gains)
+    Route(f"{name}.at", partial(_at, reduce), _size, 2**11, _gains, saves=4)
     for name, reduce in (("add", "add"), ("minimum", "min"), ("maximum", "max"))
 )

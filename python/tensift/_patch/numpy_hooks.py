@@ -3,54 +3,157 @@
 `numpy.unique` stays the same object, and the Python function inside it gets other code. So names
 imported earlier gain too, and whatever knows the function by its identity still does: Numba,
 torch.compile, pickle, and the tables of `__array_function__`.
+
+`numpy.lexsort` has a C function inside. But NumPy first calls a Python function, the dispatcher,
+for the arguments that may override the call. The dispatcher gets other code, and unless an
+argument has an `__array_function__` of its own, answers with an object whose method is the gate.
 """
 
 import functools
-import inspect
+import gc
 from contextlib import ExitStack
 from types import FunctionType, MethodType
 from typing import Any
 
 import numpy as np
+from numpy._core import multiarray
+from numpy.lib import _arraysetops_impl
 
 from tensift._patch.gate import Function, MissingHook, Route, Settings, gate
+from tensift._patch.hook import Hook
 from tensift._patch.numpy_at import AT_ROUTES
-from tensift._patch.numpy_functions import FUNCTION_ROUTES
+from tensift._patch.numpy_select import SELECT_ROUTES
+from tensift._patch.numpy_sorts import SORT_ROUTES
+from tensift._patch.numpy_unique import UNIQUE_ROUTES
+from tensift._patch.swap import set_code, swap_code
 
-
-def _forward(*args: Any, _gate: Function, **kwargs: Any) -> Any:
-    """This code runs with NumPy's globals, so it gets its gate as a default."""
-    return _gate(*args, **kwargs)
+ROUTES = *SELECT_ROUTES, *UNIQUE_ROUTES, *SORT_ROUTES, *AT_ROUTES
+_IN_C = "bincount", "lexsort"
+# What a left call costs, in nanoseconds.
+_TOLL, _C_TOLL = 600, 900
 
 
 def _hook_function(route: Route, settings: Settings, undo: ExitStack) -> None:
     function = getattr(getattr(np, route.name, None), "_implementation", None)
     if not isinstance(function, FunctionType) or function.__closure__:
         raise MissingHook(f"numpy.{route.name} is not the function that it expects")
-    original = FunctionType(function.__code__, function.__globals__, None, function.__defaults__)
-    original.__kwdefaults__ = function.__kwdefaults__
-    defaults = {**(function.__kwdefaults__ or {}), "_gate": gate(route, settings, original)}
 
-    # In this order, and back in reverse, another thread can call it between any two steps.
-    vars(function)["__signature__"] = inspect.signature(function)
-    undo.callback(vars(function).pop, "__signature__")
-    for attribute, value in (("__kwdefaults__", defaults), ("__code__", _forward.__code__)):
-        undo.callback(setattr, function, attribute, getattr(function, attribute))
-        setattr(function, attribute, value)
+    def attach(undo: ExitStack) -> None:
+        swap_code(function, functools.partial(gate, route, settings, hook=hook), undo)
+
+    hook = Hook(attach, _TOLL)
+    if route.name == "unique":
+        _recall_for_large_arrays(hook, function, undo)
+    hook.install(undo)
+
+
+def _unique_dispatcher(
+    ar: Any,
+    return_index: Any = None,
+    return_inverse: Any = None,
+    return_counts: Any = None,
+    axis: Any = None,
+    *,
+    equal_nan: Any = None,
+    sorted: Any = None,
+    _watch: "_Watch",
+) -> tuple[Any]:
+    """This code runs with NumPy's globals, and spares the time of packing its arguments."""
+    if type(ar) is np.ndarray and ar.size >= _watch.least:
+        _watch.recall()
+    return (ar,)
+
+
+class _Watch:
+    """Each recall needs twice the size of the last, so that there are few."""
+
+    def __init__(self, hook: Hook, function: FunctionType) -> None:
+        self.hook, self.function, self.own_code = hook, function, function.__code__
+        self.least = 2**14
+
+    def recall(self) -> None:
+        if self.function.__code__ is self.own_code:
+            self.least *= 2
+            self.hook.recall()
+
+
+def _recall_for_large_arrays(hook: Hook, function: FunctionType, undo: ExitStack) -> None:
+    """`unique` gains most, and is slow enough to bear a test of size once its hook has gone."""
+    dispatcher = getattr(_arraysetops_impl, "_unique_dispatcher", None)
+    code = _unique_dispatcher.__code__
+    if (
+        type(dispatcher) is FunctionType
+        and dispatcher.__code__.co_varnames == code.co_varnames[:-1]
+    ):
+        set_code(dispatcher, code, undo, _watch=_Watch(hook, function))
+
+
+@functools.cache
+def _c_dispatchers() -> dict[str, FunctionType]:
+    """NumPy keeps no name for these, so only the collector knows them, until `gc.freeze`."""
+    functions = (each for each in gc.get_referrers(vars(multiarray)) if type(each) is FunctionType)
+    return {each.__name__: each for each in functions if each.__name__ in _IN_C}
+
+
+class _Override:
+    def __init__(self, patched: Function) -> None:
+        self.patched = patched
+
+    def __array_function__(self, function: Function, types: Any, args: Any, kwargs: Any) -> Any:
+        return self.patched(*args, **kwargs)
+
+
+def _hook_c_function(route: Route, settings: Settings, undo: ExitStack) -> None:
+    original = getattr(getattr(np, route.name, None), "_implementation", None)
+    if original is None or (dispatcher := _c_dispatchers().get(route.name)) is None:
+        return
+
+    def wrap(candidates: Function) -> Function:
+        overrides = [_Override(gate(route, settings, original, hook=hook))]
+
+        def choose(*args: Any, **kwargs: Any) -> Any:
+            arguments = candidates(*args, **kwargs)
+            for each in arguments:
+                if type(each) is not np.ndarray and hasattr(type(each), "__array_function__"):
+                    if settings.options.min_size is None:
+                        hook.charge(hook.toll)
+                    return arguments
+            return overrides
+
+        return choose
+
+    def attach(undo: ExitStack) -> None:
+        swap_code(dispatcher, wrap, undo)
+
+    hook = Hook(attach, _C_TOLL)
+    hook.install(undo)
 
 
 def _hook_at(route: Route, settings: Settings, undo: ExitStack) -> None:
     ufunc = getattr(np, route.name.removesuffix(".at"))
-    if "at" in vars(ufunc):
-        raise MissingHook(f"numpy.{route.name} has been replaced already")
+
+    def attach(undo: ExitStack) -> None:
+        if "at" in vars(ufunc):
+            raise MissingHook(f"numpy.{route.name} has been replaced already")
+        ufunc.at = method
+        undo.callback(vars(ufunc).pop, "at", None)
+
+    hook = Hook(attach, _TOLL)
+    patched = gate(route, settings, np.ufunc.at, hook=hook)
     # A bound method, as the original is, so that it pickles and does not bind again.
-    ufunc.at = MethodType(functools.wraps(np.ufunc.at)(gate(route, settings, np.ufunc.at)), ufunc)
-    undo.callback(vars(ufunc).pop, "at", None)
+    method = MethodType(functools.wraps(np.ufunc.at)(patched), ufunc)
+    hook.install(undo)
 
 
 def install(settings: Settings, undo: ExitStack) -> None:
     if not hasattr(np.add, "__dict__"):
         raise MissingHook(f"patching needs version 2.2 or later, and this is {np.__version__}")
-    for route in (*FUNCTION_ROUTES, *AT_ROUTES):
+    for route in ROUTES:
         if route.name not in settings.options.exclude:
-            (_hook_at if route.name.endswith(".at") else _hook_function)(route, settings, undo)
+            if route.has_ties and route.gains:
+                gains = functools.partial(route.gains, any_ties=settings.options.any_ties)
+                route = route._replace(gains=gains)
+            is_at, in_c = route.name.endswith(".at"), route.name in _IN_C
+            (_hook_at if is_at else _hook_c_function if in_c else _hook_function)(
+                route, settings, undo
+            )

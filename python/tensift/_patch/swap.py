@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from contextlib import ExitStack
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any
 
 from tensift._patch.gate import Function
@@ -15,6 +15,16 @@ def _forward(*args: Any, _gate: Function, **kwargs: Any) -> Any:
     return _gate(*args, **kwargs)
 
 
+def set_code(function: FunctionType, code: CodeType, undo: ExitStack, **defaults: Any) -> None:
+    """In this order, and back in reverse, another thread can call it between any two steps."""
+    defaults = {**(function.__kwdefaults__ or {}), **defaults}
+    vars(function)["__signature__"] = inspect.signature(function)
+    undo.callback(vars(function).pop, "__signature__")
+    for attribute, value in (("__kwdefaults__", defaults), ("__code__", code)):
+        undo.callback(setattr, function, attribute, getattr(function, attribute))
+        setattr(function, attribute, value)
+
+
 def swap_code(
     function: FunctionType, wrap: Callable[[Function], Function], undo: ExitStack
 ) -> Function:
@@ -23,12 +33,5 @@ def swap_code(
     original.__kwdefaults__ = function.__kwdefaults__
     for name in functools.WRAPPER_ASSIGNMENTS:
         setattr(original, name, getattr(function, name))
-    defaults = {**(function.__kwdefaults__ or {}), "_gate": wrap(original)}
-
-    # In this order, and back in reverse, another thread can call it between any two steps.
-    vars(function)["__signature__"] = inspect.signature(function)
-    undo.callback(vars(function).pop, "__signature__")
-    for attribute, value in (("__kwdefaults__", defaults), ("__code__", _forward.__code__)):
-        undo.callback(setattr, function, attribute, getattr(function, attribute))
-        setattr(function, attribute, value)
+    set_code(function, _forward.__code__, undo, _gate=wrap(original))
     return original
