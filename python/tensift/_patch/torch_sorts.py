@@ -78,7 +78,7 @@ def _has_radix_sort() -> bool:
 
 
 def _is_radix_sorted(x: Array, descending: bool) -> bool:
-    is_long_vector = x.dim() == 1 and len(x) >= _RADIX_SORTED
+    is_long_vector: bool = x.dim() == 1 and len(x) >= _RADIX_SORTED
     return is_long_vector and x.dtype in INTEGERS and not descending and _has_radix_sort()
 
 
