@@ -113,9 +113,6 @@ def dedupes():
                 yield f"torch.isin {kind}, {count} keys", in_torch(torch.isin, with_keys)
     for kind, inputs in kinds.items():
         yield f"torch.unique {kind}", in_torch(torch.unique, inputs)
-    for kind in ("100 labels", "sorted ids"):
-        runs = partial(torch.unique_consecutive, return_counts=True)
-        yield f"torch.unique_consecutive {kind}", in_torch(runs, kinds[kind])
     for width in (4, 256):
 
         def points(n, width=width):
@@ -179,6 +176,28 @@ def numpy_orders():
 
             yield f"np.bincount {dtype} in {bins}", (lambda x, w: np.bincount(x), inputs)
             yield f"np.bincount {dtype} in {bins}, weighted", (np.bincount, inputs)
+
+
+def torch_sorts():
+    kinds = {
+        "floats": lambda n: [reals(n)],
+        "distinct floats": lambda n: [RANDOM.permutation(n).astype(F32)],
+        "rising floats": lambda n: [np.arange(n, dtype=F32)],
+        "ids": lambda n: [ids(n, 2**40)],
+        "int32": lambda n: [ids(n, 2**31).astype(np.int32)],
+        "100 labels": lambda n: [ids(n, 100)],
+        "rows of 8": lambda n: [rows(n, 8)],
+        "rows of 256": lambda n: [rows(n, 256)],
+    }
+    for kind, inputs in kinds.items():
+        yield f"torch.sort {kind}", in_torch(torch.sort, inputs)
+        yield f"torch.sort {kind}, stable", in_torch(partial(torch.sort, stable=True), inputs)
+    yield "torch.sort columns", in_torch(partial(torch.sort, dim=0), lambda n: [rows(n, 64)])
+    for count in (2, 100, 2**16):
+        bounds = np.sort(reals(count))
+        for kind, sought in (("", reals), (", in order", lambda n: np.sort(reals(n)))):
+            case = in_torch(torch.searchsorted, lambda n, b=bounds, x=sought: [b, x(n)])
+            yield f"torch.searchsorted among {count}{kind}", case
 
 
 def reduced(reduce, x, i, u):
@@ -274,9 +293,9 @@ def layouts():
 def embeddings():
     for width, table in ((16, 1000), (64, 50_000), (512, 5000)):
 
-        def inputs(n, width=width, table=table, dtype=F32):
+        def inputs(n, width=width, table=table):
             bags = ids(max(n // width // 16, 1) * 16, table).reshape(-1, 16)
-            return rows(table * width, width, dtype), bags
+            return rows(table * width, width), bags
 
         for mode in ("", "sum", "mean"):
             look_up = partial(functional.embedding_bag, mode=mode) if mode else functional.embedding
@@ -287,10 +306,6 @@ def embeddings():
 
             name = f"torch.embedding{'_bag ' + mode if mode else ''}, {table} x {width}"
             yield f"{name}, with gradient", in_torch(step, inputs)
-            if mode:
-                yield name, in_torch(lambda x, i, look_up=look_up: look_up(i, x), inputs)
-                doubles = partial(inputs, dtype=F64)
-                yield f"{name}, float64", in_torch(lambda x, i, f=look_up: f(i, x), doubles)
 
 
 def seconds(call, before):
@@ -331,6 +346,7 @@ def main():
         *selections(),
         *dedupes(),
         *numpy_orders(),
+        *torch_sorts(),
         *moves(),
         *layouts(),
         *embeddings(),

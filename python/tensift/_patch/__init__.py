@@ -116,10 +116,12 @@ def patch(
 ) -> Patch:
     """Make some of other libraries' own functions run on tensift, where that is faster.
 
-    `libraries` are "numpy" and "torch"; by default both, each once it is imported. `min_size`
-    replaces the measured conditions with one size in elements; 0 takes every call that it can.
-    `exclude` names functions to leave alone, as `taken` spells them. `any_ties` lets ties in `topk`
-    and the winner among duplicate writes differ from the library's, so that more calls are taken.
+    `libraries` are by default "numpy", "torch" and "torch_geometric", each once it is imported.
+    "torch_scatter" makes that package's name import tensift's module. `min_size` replaces the
+    measured conditions with one size in elements; 0 takes every call that it can. Without it, a
+    hook that leaves too many calls withdraws, and another `patch` brings it back. `exclude` names
+    functions to leave alone, as `taken` spells them. `any_ties` lets ties and the winner among
+    duplicate writes differ from the library's, so that more calls are taken.
     The result is a context manager that undoes the patch, and counts calls in `taken` and `left`.
     """
     for name in libraries:

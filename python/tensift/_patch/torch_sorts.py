@@ -137,7 +137,7 @@ def _topk_gains(x: Array, k: int, *_: Any) -> bool:
 
 def _sort_gains(x: Array, *, stable: bool | None, dim: int = -1, descending: bool = False) -> bool:
     if _is_radix_sorted(x, descending):
-        return bool(x.element_size() >= 4)
+        return bool(x.element_size() >= (4 if torch.get_num_threads() > 1 else 8))
     return bool(x.is_contiguous() and x.shape[dim] >= 8 and (stable or x.numel() >= 2**14))
 
 
