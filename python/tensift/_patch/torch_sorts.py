@@ -78,8 +78,8 @@ def _has_radix_sort() -> bool:
 
 
 def _is_radix_sorted(x: Array, descending: bool) -> bool:
-    is_long_vector: bool = x.dim() == 1 and len(x) >= _RADIX_SORTED
-    return is_long_vector and x.dtype in INTEGERS and not descending and _has_radix_sort()
+    is_long_vector = x.dim() == 1 and len(x) >= _RADIX_SORTED
+    return bool(is_long_vector and x.dtype in INTEGERS and not descending and _has_radix_sort())
 
 
 def sort(
