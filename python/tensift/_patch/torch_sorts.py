@@ -74,12 +74,12 @@ def topk(
 def _has_radix_sort() -> bool:
     """No other sort of PyTorch's keeps so many ties in order unasked."""
     order = torch.arange(_RADIX_SORTED, device="cpu")
-    return torch.equal(_by_pytorch(torch.sort, torch.zeros_like(order))[1], order)
+    return bool(torch.equal(_by_pytorch(torch.sort, torch.zeros_like(order))[1], order))
 
 
 def _is_radix_sorted(x: Array, descending: bool) -> bool:
     is_long_vector = x.dim() == 1 and len(x) >= _RADIX_SORTED
-    return bool(is_long_vector and x.dtype in INTEGERS and not descending and _has_radix_sort())
+    return is_long_vector and x.dtype in INTEGERS and not descending and _has_radix_sort()
 
 
 def sort(
