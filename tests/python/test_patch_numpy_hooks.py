@@ -147,9 +147,10 @@ CONDITIONS = [
     ("compress", lambda: np.compress(BYTES, ROWS[:, :2], -2), lambda: np.compress(BYTES, ROWS, -2)),
     ("add.at", lambda: np.add.at(np.zeros(50), IDS, 1), lambda: np.add.at(REALS * 0, IDS, REALS)),
     ("bincount", lambda: np.bincount(BYTES), lambda: np.bincount(BYTES, REALS)),
+    ("bincount", lambda: np.bincount(IDS, REALS), lambda: np.bincount(IDS << 14, REALS)),
     ("sort", lambda: np.sort(REALS), lambda: np.sort(IDS)),
     ("sort", lambda: np.sort(BYTES), lambda: np.sort(BYTES, stable=True)),
-    ("argsort", lambda: np.argsort(REALS), lambda: np.argsort(REALS.round(5))),
+    ("argsort", lambda: np.argsort(REALS), lambda: np.argsort(REALS.round(7))),
     ("argsort", lambda: argsort_stably(IDS), lambda: argsort_stably(RISING)),
     ("argsort", lambda: argsort_stably(WORDS), lambda: argsort_stably(BYTES)),
     (

@@ -190,7 +190,7 @@ def _sort_gains(
     if _is_stable(kind, stable):
         return not _is_narrow(a) and _is_worth_sorting(a, axis)
     if a.dtype.kind not in "biuf" or a.itemsize == 1:
-        return a.size >= 2**12 and _is_worth_sorting(a, axis)
+        return _is_worth_sorting(a, axis)
     return (a.ndim == 1 or axis is None) and a.itemsize >= 4 and has_few_ties(a)
 
 
@@ -212,7 +212,8 @@ def _argsort_gains(
     # Long lines of narrower floats nearly always have ties, but too few for a sample to show.
     if a.ndim > 1 or a.dtype.kind not in "iufmM" or a.itemsize < (8 if a.dtype.kind == "f" else 4):
         return False
-    if a.size < (2**14 if a.dtype.kind in "mM" else 2**17) or not _is_worth_sorting(a, axis):
+    is_long = a.size >= 2**14 if a.dtype.kind in "mM" else has_few_ties(a)
+    if not is_long or not _is_worth_sorting(a, axis):
         return False
     first = a.size // 64
     return not _has_ties(np.concatenate([a[:first], a[first::32]]), 0)
@@ -239,8 +240,8 @@ def _digitize_gains(x: Any, bins: Any, right: Any = False) -> bool:
 _A = size_at(0, "a")
 
 SORT_ROUTES = (
-    Route("sort", sort, _A, 2**10, _sort_gains, saves=1),
-    Route("argsort", argsort, _A, 2**10, _argsort_gains, has_ties=True, saves=8),
+    Route("sort", sort, _A, 2**12, _sort_gains, saves=1),
+    Route("argsort", argsort, _A, 2**12, _argsort_gains, has_ties=True, saves=8),
     Route("lexsort", lexsort, _key_size, 2**10, _lexsort_gains, saves=30),
     Route("searchsorted", searchsorted, size_at(1, "v"), 2**12, _search_gains, saves=3),
     Route("digitize", digitize, size_at(0, "x"), 2**12, _digitize_gains, saves=3),

@@ -78,7 +78,7 @@ def unique(
         return None
     is_flat = axis is None or ar.ndim == 1
     if ar.dtype.kind in "TOV":
-        found = distinct(ar, *wanted) if is_flat and axis in (None, 0, -1) else None
+        found = distinct(ar, *wanted) if axis is None else None
         return found if any(wanted) else found and found[0]
     # For an index NumPy's sort is stable, so that it too picks the first of equal values.
     picks_first = return_index and is_flat and ar.dtype.kind != "c"
@@ -143,13 +143,12 @@ def _unique_gains(
 
 
 def _bincount_gains(x: Any, /, weights: Any = None, minlength: Any = 0) -> bool:
-    """Scatters have a quick loop only for NumPy's own index type."""
+    """A scatter is quick only for NumPy's own index type, and not if most bins stay empty."""
     x = as_array(x)
-    if not is_index(x):
+    if not is_index(x) or type(minlength) not in (int, np.intp):
         return False
-    return x.dtype == np.intp or (
-        weights is None and 4 * int(x[:: len(x) // 64 + 1].max()) < x.size
-    )
+    length = max(int(x[:: len(x) // 64 + 1].max()), minlength)
+    return bool(length <= x.size if x.dtype == np.intp else weights is None and 4 * length < x.size)
 
 
 _X = size_at(0, "x")
