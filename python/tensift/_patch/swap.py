@@ -1,6 +1,5 @@
 """Hooks a Python function by giving it other code, so that every reference to it is hooked."""
 
-import functools
 import inspect
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -27,11 +26,8 @@ def set_code(function: FunctionType, code: CodeType, undo: ExitStack, **defaults
 
 def swap_code(
     function: FunctionType, wrap: Callable[[Function], Function], undo: ExitStack
-) -> Function:
-    """Make `function` call what `wrap` returns for a copy of it as it was, and return that copy."""
+) -> None:
+    """Make `function` call what `wrap` returns for a copy of the function as it was."""
     original = FunctionType(function.__code__, function.__globals__, None, function.__defaults__)
     original.__kwdefaults__ = function.__kwdefaults__
-    for name in functools.WRAPPER_ASSIGNMENTS:
-        setattr(original, name, getattr(function, name))
     set_code(function, _forward.__code__, undo, _gate=wrap(original))
-    return original
