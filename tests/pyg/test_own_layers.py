@@ -3,6 +3,7 @@
 import copy
 import io
 import pickle
+from functools import partial
 
 import pytest
 import torch
@@ -240,10 +241,10 @@ def in_forward_mode(layer, x, edges):
 
 
 def scripted(layer, x, edges):
-    stored = io.BytesIO()
-    torch.jit.save(torch.jit.script(layer), stored)
+    stored, layer = io.BytesIO(), torch.jit.script(layer)
+    torch.jit.save(layer, stored)
     assert b"tensift" not in stored.getvalue()
-    return torch.jit.load(io.BytesIO(stored.getvalue()))(x, edges)
+    return layer(x, edges)
 
 
 def compiled(layer, x, edges):
@@ -262,20 +263,19 @@ TRANSFORMS = {
 }
 
 
+@pytest.mark.parametrize("kind", [nn.AGNNConv, partial(nn.GCNConv, W, 4)], ids=["AGNN", "GCN"])
 @pytest.mark.parametrize("name", TRANSFORMS)
-def test_transforms_see_the_original(name):
+def test_transforms_see_the_original(name, kind):
     """The patch comes first, since a class is compiled once."""
-    (x, edges), layer = graph(), nn.AGNNConv(add_self_loops=False).double()
+    (x, edges), layer = graph(), kind(add_self_loops=False).double()
     with tensift.patch("torch_geometric", min_size=0) as calls:
         found = TRANSFORMS[name](copy.deepcopy(layer), x, edges)
     assert not calls.taken
     torch.testing.assert_close(found, TRANSFORMS[name](layer, x, edges))
 
 
-def test_compiling_before_and_after_the_patch():
-    assert (
-        compare(lambda: compiled(nn.GCNConv(W, 4, add_self_loops=False).double(), *graph())) == {}
-    )
+def test_compiling_before_the_patch_and_under_it():
+    assert not compare(lambda: compiled(nn.SAGEConv(W, 4).double(), *graph()))
 
 
 def test_copies_hold_nothing_of_the_patch():

@@ -1,10 +1,11 @@
-"""scatter, segment, softmax and spmm give PyTorch Geometric's results, gradients and errors."""
+"""The hooked utilities give PyTorch Geometric's results, gradients and errors."""
 
 from math import inf, nan
 
 import pytest
 import torch
 from alike import EDGES, NODES, compare, edge_weights, graph, with_gradients
+from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import scatter, segment, softmax, spmm, to_torch_csr_tensor
 
 OFFSETS = torch.tensor([0, 3, 3, 20, EDGES, EDGES])
@@ -74,6 +75,33 @@ def test_spmm(reduce, layout):
 
     is_taken = layout is torch.sparse_csr and reduce != "max"
     assert ("spmm" in compare(program, warns_once=True)) == is_taken
+
+
+@pytest.mark.parametrize("flow", ["source_to_target", "target_to_source"])
+@pytest.mark.parametrize("adds_loops", [False, True])
+@pytest.mark.parametrize("has_loops", [False, True])
+@pytest.mark.parametrize("dtype", [None, torch.float64])
+def test_gcn_norm_has_the_same_bits(flow, adds_loops, has_loops, dtype):
+    def program():
+        edges = graph()[1].T.contiguous().T
+        edges[:, 0] = 3
+        edges = edges if has_loops else edges[:, edges[0] != edges[1]]
+        found, weights = gcn_norm(edges, None, NODES, False, adds_loops, flow, dtype)
+        return found, found is edges, found.stride(), weights, weights.view(torch.int32)
+
+    assert compare(program) == {"gcn_norm": 1}
+
+
+@pytest.mark.parametrize(
+    ("row", "wrong", "raises"), [(0, -1, None), (0, NODES, IndexError), (1, -1, RuntimeError)]
+)
+def test_gcn_norm_of_bad_edges(row, wrong, raises):
+    def program():
+        edges = graph()[1]
+        edges[row, 0] = wrong
+        return gcn_norm(edges, num_nodes=NODES)
+
+    assert "gcn_norm" not in compare(program, raises)
 
 
 LEFT = {

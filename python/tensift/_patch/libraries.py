@@ -28,7 +28,7 @@ LIBRARIES = {
         "embedding_bag unique_consecutive"  # no longer hooked, but programs may exclude them
     ),
     "torch_geometric": Library(
-        "pyg.gather pyg.propagate pyg.scatter pyg.segment pyg.softmax pyg.spmm"
+        "pyg.gather pyg.gcn_norm pyg.propagate pyg.scatter pyg.segment pyg.softmax pyg.spmm"
     ),
     "torch_scatter": Library("", is_default=False, awaits_import=False),
 }

@@ -1,4 +1,4 @@
-"""PyTorch Geometric's scatter, segment, softmax and spmm. Each has its parameters there."""
+"""PyTorch Geometric's scatter, segment, softmax, spmm and gcn_norm, with their parameters there."""
 
 import math
 from typing import Any
@@ -9,9 +9,11 @@ from tensift import _core
 from tensift._patch.gate import Route
 from tensift._patch.pyg_deferred import Deferred
 from tensift._patch.pyg_values import (
+    FLOATS,
     as_index,
     has_rows,
     is_data,
+    is_edge_list,
     is_first,
     is_tracked,
     is_unobserved,
@@ -21,6 +23,7 @@ from tensift._patch.torch_values import has_negative_zero, size_at, size_of
 from tensift._types import Array
 
 _SUMS = {"sum": "add", "mean": "mean"}
+_FLOWS = {"source_to_target": 1, "target_to_source": 0}  # the row that holds the targets
 _EXTREMES = {"min": "min", "max": "max", "amin": "min", "amax": "max"}
 
 
@@ -103,6 +106,35 @@ def spmm(src: Array, other: Array, reduce: str) -> Array | None:
     return run(elements, _core.segment_reduce, other, **lists, weights=weights, reduce=how)
 
 
+def gcn_norm(
+    edge_index: Array,
+    edge_weight: Array,
+    num_nodes: int | None,
+    improved: bool,
+    add_self_loops: bool,
+    flow: str,
+    dtype: Any,
+) -> tuple[Array, Array] | None:
+    """A graph without weights needs no array of ones, and usually has no loops to drop."""
+    dtype = torch.get_default_dtype() if dtype is None else dtype
+    if edge_weight is not None or improved or type(num_nodes) is not int or flow not in _FLOWS:
+        return None
+    if not (is_edge_list(edge_index) and is_unobserved(edge_index) and dtype in FLOATS):
+        return None
+    count, ends = edge_index.shape[1], edge_index.unbind()
+    if add_self_loops:
+        is_kept, loops = ends[0] != ends[1], torch.arange(num_nodes)
+        if is_kept.count_nonzero() < count:
+            ends = [run(count, _core.compress, is_kept, each) for each in ends]
+        edge_index = loops.new_empty((2, len(ends[0]) + num_nodes))
+        ends = [torch.cat([ends[row], loops], out=edge_index[row]) for row in (0, 1)]
+    targets = ends[_FLOWS[flow]]
+    ones = torch.ones((), dtype=dtype).expand(targets.shape)
+    scales = run(count, _core.segment_reduce, ones, targets, num_nodes).pow_(-0.5)
+    scales.masked_fill_(scales == math.inf, 0)
+    return edge_index, scales.index_select(0, ends[0]) * scales.index_select(0, ends[1])
+
+
 def _product_size(args: tuple[Any, ...], kwargs: dict[str, Any]) -> int:
     src, other, _ = args
     if size_of(src) < 0 or size_of(other) < 0 or src.layout is not torch.sparse_csr:
@@ -112,6 +144,10 @@ def _product_size(args: tuple[Any, ...], kwargs: dict[str, Any]) -> int:
 
 def _has_rows(src: Array, *rest: Any) -> bool:
     return has_rows(src)
+
+
+def _has_no_weights(edge_index: Array, edge_weight: Array, *rest: Any) -> bool:
+    return edge_weight is None and edge_index.layout is torch.strided
 
 
 def _has_gradient(src: Array, other: Array, *rest: Any) -> bool:
@@ -124,4 +160,5 @@ ROUTES = (
     Route("pyg.segment", segment, size_at(0), 2**16, _has_rows, has_ties=True, saves=0.3),
     Route("pyg.softmax", softmax, size_at(0), 2**11, saves=2),
     Route("pyg.spmm", spmm, _product_size, 2**14, _has_gradient, saves=0.5),
+    Route("pyg.gcn_norm", gcn_norm, size_at(0), 2**13, _has_no_weights, saves=1),
 )

@@ -16,7 +16,7 @@ from tensift._patch.numpy_values import flushes_subnormals
 from tensift._patch.torch_values import is_plain
 from tensift._types import Array
 
-_FLOATS = (torch.float32, torch.float64)
+FLOATS = (torch.float32, torch.float64)
 _INDICES = (torch.int64,)
 # Where PyTorch cannot lend its threads, they spin on the cores that tensift's would need, and
 # smaller calls were up to five times as quick on one thread as on two.
@@ -48,7 +48,11 @@ def _is_dense(tensor: Array, types: tuple[Any, ...]) -> bool:
 
 
 def is_data(tensor: Array) -> bool:
-    return _is_dense(tensor, _FLOATS)
+    return _is_dense(tensor, FLOATS)
+
+
+def is_edge_list(tensor: Array) -> bool:
+    return _is_dense(tensor, _INDICES) and tensor.dim() == 2 and tensor.shape[0] == 2
 
 
 def as_index(index: Array) -> Array | None:

@@ -13,7 +13,7 @@ from typing import Any
 import torch
 import torch_geometric
 from torch.compiler import is_compiling
-from torch_geometric.nn import MessagePassing
+from torch_geometric.nn.conv import MessagePassing, gcn_conv
 
 from tensift._frameworks import torch_private as private
 from tensift._frameworks.torch_private import is_tracing
@@ -37,13 +37,13 @@ def _positional(function: Function) -> list[str]:
 
 def _utility(route: Route) -> FunctionType:
     name = route.name.removeprefix("pyg.")
-    function = getattr(torch_geometric.utils, name, None)
+    function = getattr(gcn_conv if name == "gcn_norm" else torch_geometric.utils, name, None)
     if (
         not isinstance(function, FunctionType)
         or function.__closure__
         or inspect.getargs(function.__code__) != (_positional(route.run), None, None)
     ):
-        raise MissingHook(f"utils.{name} is not the function that it expects")
+        raise MissingHook(f"{name} is not the function that it expects")
     return function
 
 
@@ -86,10 +86,11 @@ class _UtilityHook(Hook):
         route = route._replace(name="pyg.propagate", size=_count_terms, least=0, gains=None)
         fused = gate(route._replace(saves=0.3), settings, unfused, hook=self)
 
-        @torch.compiler.assume_constant_result  # and so is run, not traced
         def note_compiler() -> bool:
             self.is_compiled = True
             return True
+
+        torch.compiler.assume_constant_result(note_compiler)  # the compiler then really calls it
 
         def stand_in(*args: Any) -> Any:
             if (is_compiling() and note_compiler()) or is_tracing():
@@ -103,7 +104,7 @@ class _UtilityHook(Hook):
     def _swap_code(self, undo: ExitStack) -> None:
         function, module = self.function, self.function.__globals__
         if function.__code__ is not self.code:
-            raise MissingHook(f"utils.{function.__name__} has been replaced already")
+            raise MissingHook(f"{function.__name__} has been replaced already")
         # The global stays afterwards, for a thread that has entered the code and not yet read it.
         module[self.global_name] = self.stand_in
         undo.callback(module.__setitem__, self.global_name, self.original)
