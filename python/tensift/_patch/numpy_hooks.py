@@ -30,7 +30,7 @@ from tensift._patch.swap import set_code, swap_code
 ROUTES = *SELECT_ROUTES, *UNIQUE_ROUTES, *SORT_ROUTES, *AT_ROUTES
 _IN_C = "bincount", "lexsort"
 # What a left call costs, in nanoseconds.
-_TOLL, _C_TOLL = 600, 900
+_TOLL, _C_TOLL = 750, 1150
 
 
 def _hook_function(route: Route, settings: Settings, undo: ExitStack) -> None:
@@ -59,7 +59,7 @@ def _unique_dispatcher(
     _watch: "_Watch",
 ) -> tuple[Any]:
     """This code runs with NumPy's globals, and spares the time of packing its arguments."""
-    if type(ar) is np.ndarray and ar.size >= _watch.least:
+    if type(ar) is _watch.ndarray and ar.size >= _watch.least:
         _watch.recall()
     return (ar,)
 
@@ -70,6 +70,7 @@ class _Watch:
     def __init__(self, hook: Hook, function: FunctionType) -> None:
         self.hook, self.function, self.own_code = hook, function, function.__code__
         self.least = 2**14
+        self.ndarray = np.ndarray  # quicker to look up here than in the module
 
     def recall(self) -> None:
         if self.function.__code__ is self.own_code:
@@ -153,7 +154,9 @@ def install(settings: Settings, undo: ExitStack) -> None:
             if route.has_ties and route.gains:
                 gains = functools.partial(route.gains, any_ties=settings.options.any_ties)
                 route = route._replace(gains=gains)
-            is_at, in_c = route.name.endswith(".at"), route.name in _IN_C
-            (_hook_at if is_at else _hook_c_function if in_c else _hook_function)(
-                route, settings, undo
-            )
+            if route.name.endswith(".at"):
+                _hook_at(route, settings, undo)
+            elif route.name in _IN_C:
+                _hook_c_function(route, settings, undo)
+            else:
+                _hook_function(route, settings, undo)

@@ -106,7 +106,7 @@ def lexsort(keys: Any, axis: Any = -1) -> Any:
         return None
     if len({key.shape for key in columns}) != 1 or columns[0].ndim == 0:
         return None
-    # NumPy's lexsort refuses StringDType, or crashes on it.
+    # NumPy's lexsort crashes on some arrays of StringDType, so there is no result to match.
     ranks = [None if key.dtype.kind == "T" else _keys(key) for key in columns]
     if any(key is None for key in ranks):
         return None

@@ -26,7 +26,7 @@ from tensift._types import Array
 # Without an index or counts, NumPy's unsorted values come in the order of its hash table. It has
 # one from 2.3, and up to 2.4 none for floats.
 _VERSION = np.lib.NumpyVersion(np.__version__)
-_HASHED = "" if _VERSION < "2.3.0" else "biucmMSUT" if _VERSION < "2.5.0" else ORDERED + "T"
+_HASHED = "" if _VERSION < "2.3.0" else "biucmMSUT" if _VERSION < "2.5.0" else ORDERED + "TOV"
 
 
 def _as_rows(items: Array) -> Array | None:
