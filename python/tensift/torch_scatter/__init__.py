@@ -1,7 +1,7 @@
 """The functions of the package torch_scatter, on tensift. docs/torch-scatter.md describes them.
 
 The public modules have that package's names, and keep to the Python that TorchScript and
-torch.compile can read. Whatever those cannot read is an operator, in _kernels.py.
+torch.compile can read. Whatever those cannot read is an operator, in _kernels.py or _composed.py.
 """
 
 from tensift.torch_scatter.composite import (

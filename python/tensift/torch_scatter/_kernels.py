@@ -1,18 +1,17 @@
-"""The reductions and the gather, each of which makes a new tensor.
+"""The sum, mean, min, max and gather, each of which makes a new tensor.
 
 `index` is an indptr if `is_csr`. `dim` is not negative, and `size` is the number of segments.
 Exported and scripted programs hold these functions' names and signatures.
 """
 
 import math
-from typing import Any
 
 import torch
 from torch import Tensor
 
 from tensift import _core
 from tensift.torch_scatter._operator import operator
-from tensift.torch_scatter._segments import Segments, is_readable
+from tensift.torch_scatter._segments import Segments, covering_index, is_readable
 from tensift.torch_scatter._shapes import compact, expanded, resized
 
 # With fewer elements, recording a gradient in Python costs more than tensift's loops save.
@@ -21,11 +20,28 @@ _FEWEST_ELEMENTS = 4096
 
 def _is_quicker_than_pytorch(tensor: Tensor, shape: list[int], index: Tensor, dim: int) -> bool:
     """tensift adds and copies whole rows quicker, on the CPU. Single elements are a draw."""
-    if not tensor.is_cpu or math.prod(shape) < _FEWEST_ELEMENTS:
+    if not tensor.is_cpu:
+        return False
+    if tensor.itemsize == 2:  # PyTorch's sums would stall in 16 bits
+        return True
+    # A traced program keeps PyTorch's own operator, which compilers fuse and ONNX has.
+    if not is_readable(tensor) or math.prod(shape) < _FEWEST_ELEMENTS:
         return False
     if index.dim() > 1 and math.prod(compact(index, dim).shape[dim + 1 :]) > 1:
         return False
     return math.prod(shape[dim + 1 :]) > 1
+
+
+def _index_for_pytorch(
+    tensor: Tensor, shape: list[int], index: Tensor, dim: int, is_csr: bool
+) -> Tensor | None:
+    """Return an index for PyTorch's own scatter or gather, if that is the better one."""
+    if _is_quicker_than_pytorch(tensor, shape, index, dim):
+        return None
+    if not is_csr:
+        return index
+    is_small = index.is_cpu and is_readable(index) and math.prod(shape) < _FEWEST_ELEMENTS
+    return covering_index(index, shape[dim]) if is_small else None
 
 
 def counts(src: Tensor, index: Tensor, dim: int, size: int, is_csr: bool) -> Tensor:
@@ -40,9 +56,9 @@ def counts(src: Tensor, index: Tensor, dim: int, size: int, is_csr: bool) -> Ten
 @operator
 def total(src: Tensor, index: Tensor, dim: int, size: int, is_csr: bool) -> Tensor:
     shape = src.shape
-    if not (is_csr or _is_quicker_than_pytorch(src, shape, index, dim)):
+    if (ids := _index_for_pytorch(src, shape, index, dim, is_csr)) is not None:
         zeros = src.new_zeros(resized(shape, dim, size))
-        return zeros.scatter_add_(dim, expanded(index, shape, dim), src)
+        return zeros.scatter_add_(dim, expanded(ids, shape, dim), src)
     segments = Segments(shape, index, dim, size, is_csr)
     if dim > 0 and len(segments.keys) == 1 and not is_csr:  # no transposes, so a packed gradient
         zeros = src.new_zeros(()).expand(resized(shape, dim, size))
@@ -60,48 +76,29 @@ def divide(sums: Tensor, terms: Tensor, rounding: str) -> Tensor:
 
 @operator
 def mean(src: Tensor, index: Tensor, dim: int, size: int, is_csr: bool, rounding: str) -> Tensor:
-    if src.is_floating_point() and (is_csr or (src.is_cpu and dim == 0 and index.dim() == 1)):
+    is_fused = is_csr or (dim == 0 and _is_quicker_than_pytorch(src, src.shape, index, dim))
+    if is_fused and src.is_floating_point():
         segments = Segments(src.shape, index, dim, size, is_csr)
         return segments.restored(segments.reduce(segments.rows_of(src), reduce="mean"), size)
-    sums = total(src, index, dim, size, is_csr)
-    return divide(sums, counts(src, index, dim, size, is_csr), rounding)
+    is_narrow = src.itemsize == 2 and src.is_floating_point()
+    sums = total(src.float() if is_narrow else src, index, dim, size, is_csr)
+    means = divide(sums, counts(src, index, dim, size, is_csr), rounding)
+    return means.to(src.dtype) if is_narrow else means
 
 
 @operator
 def gather(src: Tensor, index: Tensor, dim: int, length: int, is_csr: bool) -> Tensor:
     """Give each of `length` terms its segment's row of `src`, or zeros if it is in none."""
     shape = resized(src.shape, dim, length)
-    if not (is_csr or _is_quicker_than_pytorch(src, shape, index, dim)):
-        return src.gather(dim, expanded(index, shape, dim))
+    if (ids := _index_for_pytorch(src, shape, index, dim, is_csr)) is not None:
+        if dim == 0 and ids.shape == (length,):
+            return src.index_select(0, ids)
+        return src.gather(dim, expanded(ids, shape, dim))
     segments = Segments(shape, index, dim, src.shape[dim], is_csr)
     ids = segments.as_ids()
     if len(segments.keys) == 1:
         return _core.gather(src, ids, dim, out_of_range=segments.out_of_range)
     return segments.restored(_core.gather(segments.rows_of(src), ids, out_of_range="skip"), length)
-
-
-class _Product(torch.autograd.Function):  # type: ignore[misc]
-    """tensift's own gradient would differ from torch_scatter's at a factor of 0, and it sorts."""
-
-    @staticmethod
-    def forward(ctx: Any, src: Tensor, index: Tensor, dim: int, size: int) -> Tensor:
-        segments = Segments(src.shape, index, dim, size, False)
-        rows = segments.reduce(segments.rows_of(src), reduce="mul", dtype=src.dtype)
-        products = segments.restored(rows, size).detach()  # a view could not be changed in place
-        ctx.dim = dim
-        ctx.save_for_backward(src, index, products)
-        return products
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        src, index, products = ctx.saved_tensors
-        shares = gather(grad * products, index, ctx.dim, src.shape[ctx.dim], False).div_(src)
-        return shares.nan_to_num_(0, math.inf, -math.inf), None, None, None
-
-
-@operator
-def product(src: Tensor, index: Tensor, dim: int, size: int) -> Tensor:
-    return _Product.apply(src, index, dim, size)
 
 
 @operator
@@ -148,35 +145,3 @@ def extreme(
     if is_csr:
         values = values.masked_fill(counts(src, index, dim, size, True) == 0, 0)
     return [values, *[each.masked_fill(has_lost, src.shape[dim]) for each in places]]
-
-
-@operator
-def softmax(src: Tensor, index: Tensor, dim: int, size: int, log: bool, eps: float) -> Tensor:
-    """tensift's softmax has no `eps`, and rules of its own for masked terms, such as -inf."""
-    length, limits = src.shape[dim], torch.finfo(src.dtype)
-    is_eps_lost = 2 * eps < min(limits.eps, torch.finfo(torch.float32).eps)
-    if is_eps_lost and src.numel() and is_readable(src) and src.detach().min().item() > limits.min:
-        segments = Segments(src.shape, index, dim, size, False)
-        rows = _core.segment_softmax(segments.rows_of(src), segments.ids, segments.count, log=log)
-        # The gradient reads the rows, and torch_scatter lets a program change its result in place.
-        return segments.restored(rows.clone() if rows.requires_grad else rows, length)
-    # Apart from `eps`, the result does not depend on the shift.
-    tops = extreme(
-        src.detach() if is_eps_lost else src, index, dim, size, False, "max", False, False
-    )
-    shifted = gather(-tops[0], index, dim, length, False).add_(src)
-    if log:
-        sums = total(shifted.exp(), index, dim, size, False)
-        return gather(-(sums + eps).log(), index, dim, length, False).add_(shifted)
-    sums = total(shifted.exp_(), index, dim, size, False)
-    return shifted / gather(sums, index, dim, length, False)
-
-
-@operator
-def exponential_total(src: Tensor, tops: Tensor, index: Tensor, dim: int) -> Tensor:
-    """Sum exp(term - its segment's top), leaving out the terms for which that is NaN."""
-    length, size = src.shape[dim], tops.shape[dim]
-    shifted = gather(-tops, index, dim, length, False).add_(src)
-    if not is_readable(src) or shifted.detach().sum().isnan():
-        shifted = shifted.masked_fill(shifted.isnan(), -math.inf)
-    return total(shifted.exp_(), index, dim, size, False)

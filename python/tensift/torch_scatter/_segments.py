@@ -3,6 +3,7 @@
 import math
 from typing import Any, Literal
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -27,6 +28,20 @@ def _index_of(indptr: Tensor, dim: int, length: int) -> Tensor:
     starts.select(dim, 0).fill_(-1)
     starts.scatter_add_(dim, indptr, indptr.new_ones(()).expand_as(indptr))
     return starts.narrow(dim, 0, length).cumsum(dim)
+
+
+def covering_index(indptr: Tensor, length: int) -> Tensor | None:
+    """Return each term's segment, if every term has one. On a short list NumPy is quickest."""
+    if indptr.dim() > 1 or indptr.is_floating_point():
+        return None
+    offsets = indptr.numpy()
+    if offsets[0] != 0 or offsets[-1] != length:
+        return None
+    sizes = offsets[1:] - offsets[:-1]
+    try:
+        return torch.from_numpy(np.arange(len(sizes)).repeat(sizes))
+    except ValueError:  # a negative size, which the general path reports
+        return None
 
 
 class Segments:

@@ -1,5 +1,6 @@
 """Shapes of indices and results. Except in `axis`, a `dim` is not negative."""
 
+import torch
 from torch import Tensor
 
 
@@ -41,9 +42,11 @@ def compact(index: Tensor, dim: int) -> Tensor:
 
 def segment_count(index: Tensor, dim: int, out: Tensor | None, dim_size: int | None) -> int:
     if out is not None:
-        return int(out.size(dim))
+        dim_size = out.size(dim)
     if dim_size is not None:
-        return int(dim_size)  # programs also pass 0-d tensors
+        # Programs also pass 0-d tensors. To torch.jit.trace, every length is one.
+        is_tensor = isinstance(dim_size, Tensor) and not torch.jit.is_tracing()
+        return int(dim_size) if is_tensor else dim_size
     if index.numel() == 0:
         return 0
     return int((compact(index, dim) if index.dim() > 1 else index).max()) + 1

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from tensift.torch_scatter import _kernels
+from tensift.torch_scatter import _composed, _kernels
 from tensift.torch_scatter._shapes import axis, check_out, expanded, resized, segment_count
 
 
@@ -20,7 +20,8 @@ def scatter_sum(
         return _kernels.total(src, index, dim, segment_count(index, dim, None, dim_size), False)
     # Summing apart takes a pass over `out`, and PyTorch accepts an `out` with room to spare.
     is_alike = out.dtype == src.dtype and list(out.shape) == resized(src.shape, dim, out.size(dim))
-    if is_alike and src.is_cpu and src.numel() >= max(4 * out.numel(), 32768):
+    is_large = src.numel() >= max(4 * out.numel(), 32768)
+    if is_alike and src.is_cpu and (is_large or src.element_size() == 2):
         return out.add_(_kernels.total(src, index, dim, out.size(dim), False))
     return out.scatter_add_(dim, expanded(index, src.shape, dim), src)
 
@@ -45,7 +46,7 @@ def scatter_mul(
 ) -> Tensor:
     """Multiply the terms of each segment. An empty one gives 1."""
     dim = axis(src, dim)
-    products = _kernels.product(src, index, dim, segment_count(index, dim, out, dim_size))
+    products = _composed.product(src, index, dim, segment_count(index, dim, out, dim_size))
     if out is None:
         return products
     check_out(out, products)

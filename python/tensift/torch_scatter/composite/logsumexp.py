@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from tensift.torch_scatter import _kernels
+from tensift.torch_scatter import _composed, _kernels
 from tensift.torch_scatter._shapes import axis, check_out, segment_count
 
 
@@ -27,7 +27,7 @@ def scatter_logsumexp(
     # Apart from `eps`, the result does not depend on the shift.
     terms = src if eps > 1e-12 and out is None else src.detach()
     tops = _kernels.extreme(terms, index, dim, size, False, "max", True, False)[0]
-    sums = _kernels.exponential_total(src, tops, index, dim)
+    sums = _composed.exponential_total(src, tops, index, dim)
     if out is None:
         return ((sums + eps).log() + tops).nan_to_num(neginf=0.0)
     check_out(out, sums)

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from tensift.torch_scatter import _kernels
+from tensift.torch_scatter import _composed
 from tensift.torch_scatter._shapes import axis, segment_count
 from tensift.torch_scatter.composite.logsumexp import check_float
 
@@ -13,7 +13,7 @@ def scatter_softmax(
     """Normalise the exponentials of the terms that share an index."""
     check_float(src)
     dim = axis(src, dim)
-    return _kernels.softmax(src, index, dim, segment_count(index, dim, None, dim_size), False, 0.0)
+    return _composed.softmax(src, index, dim, segment_count(index, dim, None, dim_size), False, 0.0)
 
 
 def scatter_log_softmax(
@@ -22,4 +22,4 @@ def scatter_log_softmax(
     """The softmax's logarithm. `eps` is added to each sum, whose greatest term is 1."""
     check_float(src)
     dim = axis(src, dim)
-    return _kernels.softmax(src, index, dim, segment_count(index, dim, None, dim_size), True, eps)
+    return _composed.softmax(src, index, dim, segment_count(index, dim, None, dim_size), True, eps)

@@ -2,9 +2,8 @@
 
 from torch import Tensor
 
-from tensift.torch_scatter import _kernels
-from tensift.torch_scatter._shapes import axis, segment_count
-from tensift.torch_scatter.scatter import scatter_sum
+from tensift.torch_scatter import _composed, _kernels
+from tensift.torch_scatter._shapes import axis, check_out, segment_count
 
 
 def scatter_std(
@@ -19,8 +18,9 @@ def scatter_std(
     dim = axis(src, dim)
     size = segment_count(index, dim, out, dim_size)
     terms = _kernels.counts(src, index, dim, size, False)
-    negated_means = _kernels.total(src, index, dim, size, False) / -terms.clamp(min=1)
-    deviations = _kernels.gather(negated_means, index, dim, src.size(dim), False).add_(src)
-    squares = scatter_sum(deviations * deviations, index, dim, out, size)
+    squares = _composed.squared_deviations(src, index, terms.clamp(min=1), dim)
+    if out is not None:
+        check_out(out, squares)
+        squares = out.add_(squares)
     freedom = (terms - 1 if unbiased else terms).clamp(min=1).to(squares.dtype)
     return (squares / (freedom + 1e-6)).sqrt()
