@@ -10,6 +10,7 @@ import pytest
 import torch
 from torch import tensor
 from torch.autograd import gradcheck, gradgradcheck
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
 import tensift
@@ -240,7 +241,7 @@ def test_no_terms():
 
 
 def test_bad_input(either_path):
-    src, index = torch.ones(2, 3, 2), tensor([[0, 2, 1], [0, 0, 1]])
+    src, index = torch.ones(2, 3, 2, requires_grad=True), tensor([[0, 2, 1], [0, 0, 1]])
     for reduce, bad in itertools.product(["sum", "mean", "mul", "max"], [index, -index]):
         with pytest.raises(RuntimeError, match="out of"):  # and not added to the next batch item
             ts.scatter(src, bad, 1, dim_size=2, reduce=reduce)
@@ -294,6 +295,13 @@ def test_compiled(compiler):
     src, index = draw((6, 2), (6,), 0)
     arguments = src, index, tensor([0, 2, 2, 6])
     assert_alike(torch.cat(compiled(*arguments)), torch.cat(model(*arguments)), src)
+
+
+def test_a_trace_of_sums_holds_only_pytorchs_operators():
+    src, index = torch.ones(5000, 4), torch.arange(5000) % 3
+    graph = make_fx(lambda src: ts.scatter_mean(src, index, 0, dim_size=3))(src)
+    assert "scatter_add" in graph.code and "tensift" not in graph.code
+    assert (graph(2 * src) == 2).all()
 
 
 def test_the_patch_lends_the_name(tmp_path, monkeypatch):

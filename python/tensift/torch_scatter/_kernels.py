@@ -15,7 +15,14 @@ from tensift.torch_scatter._segments import Segments, covering_index, is_readabl
 from tensift.torch_scatter._shapes import compact, expanded, resized
 
 # With fewer elements, recording a gradient in Python costs more than tensift's loops save.
-_FEWEST_ELEMENTS = 4096
+_FEWEST_ELEMENTS = 8192
+
+
+def _is_small(tensor: Tensor, shape: list[int]) -> bool:
+    """A traced call counts as small: compilers fuse PyTorch's own operators, and ONNX has them."""
+    if not is_readable(tensor):
+        return True
+    return bool(tensor.requires_grad) and math.prod(shape) < _FEWEST_ELEMENTS
 
 
 def _is_quicker_than_pytorch(tensor: Tensor, shape: list[int], index: Tensor, dim: int) -> bool:
@@ -24,8 +31,7 @@ def _is_quicker_than_pytorch(tensor: Tensor, shape: list[int], index: Tensor, di
         return False
     if tensor.itemsize == 2:  # PyTorch's sums would stall in 16 bits
         return True
-    # A traced program keeps PyTorch's own operator, which compilers fuse and ONNX has.
-    if not is_readable(tensor) or math.prod(shape) < _FEWEST_ELEMENTS:
+    if _is_small(tensor, shape):
         return False
     if index.dim() > 1 and math.prod(compact(index, dim).shape[dim + 1 :]) > 1:
         return False
@@ -40,17 +46,18 @@ def _index_for_pytorch(
         return None
     if not is_csr:
         return index
-    is_small = index.is_cpu and is_readable(index) and math.prod(shape) < _FEWEST_ELEMENTS
-    return covering_index(index, shape[dim]) if is_small else None
+    return covering_index(index, shape[dim]) if _is_small(tensor, shape) else None
 
 
+@operator
 def counts(src: Tensor, index: Tensor, dim: int, size: int, is_csr: bool) -> Tensor:
     """Return each segment's number of terms, in a shape that broadcasts to the result's."""
     if is_csr:
         return compact(expanded(index, resized(src.shape, dim, size + 1), dim), dim).diff(1, dim)
     index = compact(expanded(index, src.shape, dim), dim)
-    ones = index.new_ones([1]).expand_as(index)
-    return index.new_zeros(resized(index.shape, dim, size)).scatter_add_(dim, index, ones)
+    is_short = is_readable(index) and index.shape[dim] < 2**31
+    ones = torch.ones_like(index, dtype=torch.int32 if is_short else torch.int64)
+    return ones.new_zeros(resized(index.shape, dim, size)).scatter_add_(dim, index, ones)
 
 
 @operator

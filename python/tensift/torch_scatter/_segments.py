@@ -20,19 +20,9 @@ def is_readable(tensor: Tensor) -> bool:
     return not tensor.is_meta
 
 
-def _index_of(indptr: Tensor, dim: int, length: int) -> Tensor:
-    """Return each term's segment, which is out of range for a term that is in none."""
-    if is_readable(indptr) and (indptr.diff(1, dim) < 0).any():
-        raise ValueError("indptr must not decrease")
-    starts = indptr.new_zeros(resized(indptr.shape, dim, length + 1))
-    starts.select(dim, 0).fill_(-1)
-    starts.scatter_add_(dim, indptr, indptr.new_ones(()).expand_as(indptr))
-    return starts.narrow(dim, 0, length).cumsum(dim)
-
-
 def covering_index(indptr: Tensor, length: int) -> Tensor | None:
-    """Return each term's segment, if every term has one. On a short list NumPy is quickest."""
-    if indptr.dim() > 1 or indptr.is_floating_point():
+    """Return each term's segment, if every term has one. NumPy is quickest at that."""
+    if indptr.dim() > 1 or not (indptr.is_cpu and is_readable(indptr)):
         return None
     offsets = indptr.numpy()
     if offsets[0] != 0 or offsets[-1] != length:
@@ -40,8 +30,20 @@ def covering_index(indptr: Tensor, length: int) -> Tensor | None:
     sizes = offsets[1:] - offsets[:-1]
     try:
         return torch.from_numpy(np.arange(len(sizes)).repeat(sizes))
-    except ValueError:  # a negative size, which the general path reports
+    except (TypeError, ValueError):  # bad offsets, which the general path reports
         return None
+
+
+def _index_of(indptr: Tensor, dim: int, length: int) -> Tensor:
+    """Return each term's segment, which is out of range for a term that is in none."""
+    if (index := covering_index(indptr, length)) is not None:
+        return index
+    if is_readable(indptr) and (indptr.diff(1, dim) < 0).any():
+        raise ValueError("indptr must not decrease")
+    starts = indptr.new_zeros(resized(indptr.shape, dim, length + 1))
+    starts.select(dim, 0).fill_(-1)
+    starts.scatter_add_(dim, indptr, indptr.new_ones(()).expand_as(indptr))
+    return starts.narrow(dim, 0, length).cumsum(dim)
 
 
 class Segments:
