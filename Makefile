@@ -9,6 +9,7 @@ help:
 	@echo "make bench-jobs     whole jobs against other libraries; bench-sweep times calls"
 	@echo "make bench-programs  other people's programs, without and with patch(); needs micromamba"
 	@echo "make bench-specialists  calls against the library that an expert would pick for each"
+	@echo "make bench-torch-scatter  tensift.torch_scatter against that package, which it compiles"
 	@echo "make bench-change   the speed against the commit BASE; also bench-strategies, -kernels, -lanes"
 	@echo "make test-slow      the tests that take gigabytes"
 	@echo "make test-tiers     the NEON and AVX-512 kernels, emulated"
