@@ -83,6 +83,21 @@ TEST(chunks_softmax) {
     check_large(SOFTMAX_FAMILY, 20);
 }
 
+/* Rows that lie scattered over more than the cache holds are prefetched. */
+TEST(chunks_softmax_of_far_rows) {
+    enum { TERMS = 28000, COLUMNS = 19, SEGMENTS = 3000 };
+    Array x = new_array(FLOAT64, (Shape){2, {TERMS, COLUMNS}});
+    Array ids = new_array(INT32, vector_shape(TERMS));
+    for (int64_t i = 0; i < x.count; i++)
+        set_number(&x, i, scramble((uint64_t)i) % 8);
+    for (int64_t i = 0; i < TERMS; i++)
+        set_number(&ids, i, scramble((uint64_t)i) % SEGMENTS);
+    tsf_context *context = create_context_with_threads(2);
+    check_plainly(context,
+                  &(Case){OP_SEGMENT_SOFTMAX, {x, ids}, {.num_segments = tsf_some(SEGMENTS)}});
+    tsf_context_destroy(context);
+}
+
 TEST(chunks_sort) {
     check_large(SORT_FAMILY, 40);
 }

@@ -116,6 +116,8 @@ static void check_bound_grows_with_shape(tsf_context *context, const Case *given
         return;
     Case call = *given;
     call.settings.index_dtype = INT64;
+    if (call.op == OP_NONZERO || call.op == OP_ARGWHERE) /* their fill has the former index type */
+        call.settings.fill = (tsf_scalar){0};
     if (call.op == OP_COMPRESS) /* so that the condition may outgrow x */
         call.settings.size = (tsf_optional){0};
     if (call.inputs[SEGMENT_OFFSETS].bytes) /* so that the offsets may grow */
