@@ -24,6 +24,7 @@ from torch_calls import CALLS, MASK, NEVER_WAIT, SKIP, flat, in_place, sample, w
 
 import tensift
 import tensift.torch
+import tensift.torch_scatter
 
 pytestmark = pytest.mark.pytorch
 
@@ -62,7 +63,7 @@ def test_released_schemas_still_hold():
     """Exported programs name these operators and arguments. Add to the file, but change nothing."""
     released = Path(__file__).with_name("stored").joinpath("torch_schemas.txt").read_text()
     schemas = list(map(torch._C.parse_schema, released.splitlines()))
-    ours = [s for s in torch._C._jit_get_all_schemas() if s.name.startswith("tensift::")]
+    ours = [s for s in torch._C._jit_get_all_schemas() if s.name.startswith("tensift")]
     current = {(s.name, s.overload_name): s for s in ours}
     assert current.keys() == {(schema.name, schema.overload_name) for schema in schemas}
     for schema in schemas:
