@@ -93,7 +93,7 @@ def test_excluded_functions_are_left_alone():
 def test_every_function_can_be_excluded():
     numpy_routes = numpy_hooks.ROUTES
     for name, routes in ("numpy", numpy_routes), ("torch", torch_hooks._ROUTES.values()):
-        assert {route.name for route in routes} <= set(LIBRARIES[name].names.split())
+        assert {route.name for route in routes} == set(LIBRARIES[name].names.split())
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,15 @@
 """Hooks withdraw when they do not pay, and come back."""
 
+import subprocess
+import sys
 import threading
+from contextlib import ExitStack, contextmanager
 
 import pytest
 import torch
 
 import tensift
+from tensift._patch import hook, torch_hooks
 
 pytestmark = pytest.mark.pytorch
 
@@ -13,7 +17,11 @@ SMALL, LARGE = torch.arange(9), torch.arange(2**20) % 1000
 
 
 @pytest.fixture(autouse=True)
-def unpatched():
+def unpatched(monkeypatch):
+    """The reserve is given once in a process, so each test starts with none."""
+    monkeypatch.setattr(torch_hooks._Kernel, "reserve", 0)
+    for callers in torch_hooks._callers.values():  # a new thread may get an old one's number
+        callers.clear()
     yield
     tensift.unpatch()
 
@@ -86,25 +94,77 @@ def test_a_kernel_registered_in_a_hooks_absence_stays():
             assert torch.equal(LARGE.nonzero(), LARGE)
 
 
-def test_a_hook_stays_while_another_caller_may_be_in_pytorch():
-    has_called, resume = threading.Lock(), threading.Lock()
+SET_UP = """
+import tensift, torch
+calls = tensift.patch()
+for count in (800, 5000):
+    for _ in range(count):
+        torch.ones(9).nonzero()
+    torch.ones(2**13).nonzero()
+print(calls.taken["nonzero"], calls.left["nonzero"])
+"""
+
+
+def test_a_hook_outlasts_the_small_calls_of_a_set_up():
+    taken, left = map(int, subprocess.check_output([sys.executable, "-c", SET_UP]).split())
+    assert taken == 1 and left < 1200
+
+
+def test_a_costly_try_is_repeated_only_once_others_have_saved_as_much():
+    attached = []
+    costly, gaining = hook.Hook(attached.append, 1), hook.Hook(lambda undo: None, 1)
+    with ExitStack() as undo:
+        costly.install(undo)
+        costly.charge(1e8)
+        gaining.credit(1e8)
+        assert len(attached) == 1
+        gaining.credit(1e9)
+        assert len(attached) == 2
+
+
+@contextmanager
+def busy_thread(first_call):
+    has_called, resume = threading.Event(), threading.Lock()
 
     def call_and_block():
-        call_often(1)
-        has_called.release()
+        first_call()
+        has_called.set()
         resume.acquire()  # a call into C, which could as well be PyTorch's
 
+    thread = threading.Thread(target=call_and_block)
+    with resume:
+        thread.start()
+        has_called.wait()
+        while sys._current_frames()[thread.ident].f_code is not call_and_block.__code__:
+            thread.join(0.001)
+        yield
+    thread.join()
+
+
+def test_a_hook_stays_while_another_of_its_callers_may_be_in_pytorch():
     with tensift.patch("torch"):
-        thread = threading.Thread(target=call_and_block)
-        with resume:
-            has_called.acquire()
-            thread.start()
-            has_called.acquire()
+        with busy_thread(SMALL.nonzero):
             call_often(500)
-            stayed = is_hooked()
-        thread.join()
+            assert is_hooked()
         call_often()
-        assert stayed and not is_hooked()
+        assert not is_hooked()
+
+
+def test_a_busy_caller_of_another_operator_lets_a_hook_withdraw():
+    with tensift.patch("torch"), busy_thread(SMALL.unique):
+        call_often()
+        assert not is_hooked()
+
+
+def test_a_thread_that_began_in_a_hooks_absence_holds_off_its_recall():
+    with tensift.patch("torch"):
+        with busy_thread(int):
+            call_often()
+            with busy_thread(SMALL.nonzero):
+                LARGE.unique(), LARGE.unique()
+                assert not is_hooked()
+            LARGE.unique(), LARGE.unique()
+            assert is_hooked()
 
 
 def test_threads_that_all_make_small_calls_remove_the_hook():

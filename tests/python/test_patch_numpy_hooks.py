@@ -3,6 +3,8 @@
 import gc
 import inspect
 import pickle
+import warnings
+from contextlib import suppress
 from functools import partial
 
 import dask.array as da
@@ -49,6 +51,18 @@ def test_functions_keep_their_identity(name):
         assert not calls.taken
         call(FEW)
     assert calls.taken == {name: 1} and facts() == expected
+
+
+def test_a_warning_from_c_names_the_callers_line():
+    def warned_files():
+        with warnings.catch_warnings(record=True) as warned, suppress(TypeError):  # if expired
+            warnings.simplefilter("always")
+            np.bincount([1.0, 2.0])
+        return [each.filename for each in warned]
+
+    expected = warned_files()
+    with tensift.patch("numpy"):
+        assert warned_files() == expected
 
 
 def test_at_is_still_a_bound_method():
@@ -111,12 +125,13 @@ def test_hooks_withdraw_from_small_calls(call):
     assert 0 < calls.left.total() < 1000
 
 
-def test_a_large_array_recalls_unique():
+def test_a_large_array_recalls_unique_for_as_long_as_that_pays():
     with tensift.patch("numpy") as calls:
-        for _ in range(2000):
-            np.unique(FEW)
-        np.unique(IDS)
-    assert calls.taken == {"unique": 1} and calls.left["unique"] < 1000
+        for large in [IDS] * 8 + [IDS / 2] * 8 + [IDS]:
+            for _ in range(1000):
+                np.unique(FEW)
+            np.unique(large)
+    assert calls.taken == {"unique": 8}
 
 
 @pytest.mark.parametrize("name", DRAWS)
@@ -148,7 +163,7 @@ CONDITIONS = [
     ("add.at", lambda: np.add.at(np.zeros(50), IDS, 1), lambda: np.add.at(REALS * 0, IDS, REALS)),
     ("bincount", lambda: np.bincount(BYTES), lambda: np.bincount(BYTES, REALS)),
     ("bincount", lambda: np.bincount(IDS, REALS), lambda: np.bincount(IDS << 14, REALS)),
-    ("sort", lambda: np.sort(REALS), lambda: np.sort(IDS)),
+    ("sort", lambda: np.sort(REALS, stable=True), lambda: np.sort(REALS)),
     ("sort", lambda: np.sort(BYTES), lambda: np.sort(BYTES, stable=True)),
     ("argsort", lambda: np.argsort(REALS), lambda: np.argsort(REALS.round(7))),
     ("argsort", lambda: argsort_stably(IDS), lambda: argsort_stably(RISING)),

@@ -10,12 +10,12 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import ClassVar
 
-# What a hook may waste before it has saved anything, once in a process.
+# What a hook may waste before it has saved anything.
 ALLOWANCE = 400_000.0
-# How many calls it may leave at each later try.
+# How many calls a hook may leave after it has come back.
 _RETRY_CALLS = 8
-# Of what a taken call saves, the parts that its own hook may waste, and that recall other hooks.
-_OWN_SHARE, _COMMON_SHARE = 0.5, 0.25
+# The parts of a taken call's saving that go to its own hook, and to the fund that recalls others.
+_OWN_SHARE, _FUND_SHARE = 0.5, 0.25
 
 # Held by whatever changes a library.
 lock = threading.RLock()
@@ -26,10 +26,13 @@ class MissingHook(Exception):
 
 
 class Hook:
-    """`attach` changes the library, and pushes what changes it back. A left call costs `toll`."""
+    """`attach` changes the library, and pushes what changes it back. A left call costs `toll`.
+
+    A hook withdraws when its balance falls below 0, and is recalled when the fund holds its price.
+    """
 
     _withdrawn: ClassVar[list["Hook"]] = []
-    _common: ClassVar[float] = 0.0
+    _fund: ClassVar[float] = 0.0
 
     def __init__(self, attach: Callable[[ExitStack], None], toll: float) -> None:
         self.attach, self.toll = attach, toll
@@ -57,31 +60,34 @@ class Hook:
         self.balance += _OWN_SHARE * saved
         if not Hook._withdrawn:
             return
-        Hook._common += _COMMON_SHARE * saved
+        Hook._fund += _FUND_SHARE * saved
         for hook in Hook._withdrawn.copy():
-            if hook._price <= Hook._common:
-                Hook._common -= hook._price
+            if hook._price <= Hook._fund:
+                Hook._fund -= hook._price
                 hook.recall(hook._retry)
 
     def recall(self, allowance: float = 0) -> None:
         """Bring a withdrawn hook back. With no allowance, its next call has to be taken."""
-        if not self.is_safe_to_switch() or not lock.acquire(blocking=False):
-            return
-        try:
-            if self in Hook._withdrawn:
-                Hook._withdrawn.remove(self)
-                self.balance = allowance
-                with suppress(MissingHook):  # someone else has hooked the function since
-                    self._attach()
-        finally:
-            lock.release()
+        if self.is_safe_to_switch() and lock.acquire(blocking=False):
+            try:
+                self._come_back(allowance)
+            finally:
+                lock.release()
 
     @classmethod
     def recall_all(cls) -> None:
-        cls._common = 0
+        """For patch(), which holds the lock, and changes the libraries whatever threads run."""
+        cls._fund = 0
         for hook in cls._withdrawn.copy():
             hook._price = ALLOWANCE
-            hook.recall(hook._retry)
+            hook._come_back(hook._retry)
+
+    def _come_back(self, allowance: float) -> None:
+        if self in Hook._withdrawn:
+            Hook._withdrawn.remove(self)
+            self.balance = allowance
+            with suppress(MissingHook):  # someone else has hooked the function since
+                self._attach()
 
     def _attach(self) -> None:
         with ExitStack() as detach:
@@ -96,9 +102,8 @@ class Hook:
             detach.close()
 
     def _withdraw(self) -> None:
-        """Each try doubles the price of the next, so that there are few."""
         if not self.is_safe_to_switch():
-            # Other threads that call the hook stop here too, and the last of them finds it safe.
+            # The hook's other callers stop here too, and the last one to arrive can withdraw it.
             threading.Event().wait(0.002)
         # Waiting for the lock could deadlock with an import.
         elif lock.acquire(blocking=False):
@@ -109,5 +114,6 @@ class Hook:
             finally:
                 lock.release()
         if self.balance < 0:
-            self._price *= 2
+            # Doubling keeps the tries few. The next try may well waste as much as this one did.
+            self._price = max(2 * self._price, -self.balance)
             self.balance = self._price if self._detach else 0

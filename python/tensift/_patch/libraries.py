@@ -24,8 +24,7 @@ LIBRARIES = {
     "torch": Library(
         "bucketize embedding_backward embedding_bag_backward gather index index_add "
         "index_put index_select isin masked_select nonzero scatter scatter_add scatter_reduce "
-        "searchsorted sort topk unique "
-        "embedding_bag unique_consecutive"  # no longer hooked, but programs may exclude them
+        "searchsorted sort topk unique"
     ),
     "torch_geometric": Library(
         "pyg.gather pyg.gcn_norm pyg.propagate pyg.scatter pyg.segment pyg.softmax pyg.spmm"

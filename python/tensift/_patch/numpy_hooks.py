@@ -11,6 +11,7 @@ argument has an `__array_function__` of its own, answers with an object whose me
 
 import functools
 import gc
+from collections.abc import Callable
 from contextlib import ExitStack
 from types import FunctionType, MethodType
 from typing import Any
@@ -30,7 +31,8 @@ from tensift._patch.swap import set_code, swap_code
 ROUTES = *SELECT_ROUTES, *UNIQUE_ROUTES, *SORT_ROUTES, *AT_ROUTES
 _IN_C = "bincount", "lexsort"
 # What a left call costs, in nanoseconds.
-_TOLL, _C_TOLL = 750, 1150
+_TOLL, _C_TOLL = 750, 1350
+_LEAST_TO_RECALL = 2**15
 
 
 def _hook_function(route: Route, settings: Settings, undo: ExitStack) -> None:
@@ -41,9 +43,7 @@ def _hook_function(route: Route, settings: Settings, undo: ExitStack) -> None:
     def attach(undo: ExitStack) -> None:
         swap_code(function, functools.partial(gate, route, settings, hook=hook), undo)
 
-    hook = Hook(attach, _TOLL)
-    if route.name == "unique":
-        _recall_for_large_arrays(hook, function, undo)
+    hook = (_UniqueHook if route.name == "unique" else Hook)(attach, _TOLL)
     hook.install(undo)
 
 
@@ -56,37 +56,41 @@ def _unique_dispatcher(
     *,
     equal_nan: Any = None,
     sorted: Any = None,
-    _watch: "_Watch",
+    _hook: "_UniqueHook",
 ) -> tuple[Any]:
     """This code runs with NumPy's globals, and spares the time of packing its arguments."""
-    if type(ar) is _watch.ndarray and ar.size >= _watch.least:
-        _watch.recall()
+    if type(ar) is _hook.ndarray and ar.size >= _hook.least:
+        _hook.recall_for_large_array()
     return (ar,)
 
 
-class _Watch:
-    """Each recall needs twice the size of the last, so that there are few."""
+class _UniqueHook(Hook):
+    """`unique` gains most, and is slow enough to bear a test of size once its hook has gone."""
 
-    def __init__(self, hook: Hook, function: FunctionType) -> None:
-        self.hook, self.function, self.own_code = hook, function, function.__code__
-        self.least = 2**14
+    def __init__(self, attach: Callable[[ExitStack], None], toll: float) -> None:
+        super().__init__(attach, toll)
+        self.least = _LEAST_TO_RECALL
         self.ndarray = np.ndarray  # quicker to look up here than in the module
 
-    def recall(self) -> None:
-        if self.function.__code__ is self.own_code:
+    def install(self, undo: ExitStack) -> None:
+        dispatcher = getattr(_arraysetops_impl, "_unique_dispatcher", None)
+        code = _unique_dispatcher.__code__
+        if (
+            type(dispatcher) is FunctionType
+            and dispatcher.__code__.co_varnames == code.co_varnames[:-1]
+        ):
+            set_code(dispatcher, code, undo, _hook=self)
+        super().install(undo)
+
+    def recall_for_large_array(self) -> None:
+        """Until a call is taken, each recall needs twice the size of the last."""
+        if not self._detach:
             self.least *= 2
-            self.hook.recall()
+            self.recall()
 
-
-def _recall_for_large_arrays(hook: Hook, function: FunctionType, undo: ExitStack) -> None:
-    """`unique` gains most, and is slow enough to bear a test of size once its hook has gone."""
-    dispatcher = getattr(_arraysetops_impl, "_unique_dispatcher", None)
-    code = _unique_dispatcher.__code__
-    if (
-        type(dispatcher) is FunctionType
-        and dispatcher.__code__.co_varnames == code.co_varnames[:-1]
-    ):
-        set_code(dispatcher, code, undo, _watch=_Watch(hook, function))
+    def credit(self, saved: float) -> None:
+        self.least = _LEAST_TO_RECALL
+        super().credit(saved)
 
 
 @functools.cache
@@ -104,6 +108,11 @@ class _Override:
         return self.patched(*args, **kwargs)
 
 
+def _may_override(arguments: tuple[Any, ...]) -> bool:
+    kinds = set(map(type, arguments)) - {np.ndarray}
+    return any(hasattr(kind, "__array_function__") for kind in kinds)
+
+
 def _hook_c_function(route: Route, settings: Settings, undo: ExitStack) -> None:
     original = getattr(getattr(np, route.name, None), "_implementation", None)
     if original is None or (dispatcher := _c_dispatchers().get(route.name)) is None:
@@ -113,13 +122,13 @@ def _hook_c_function(route: Route, settings: Settings, undo: ExitStack) -> None:
         overrides = [_Override(gate(route, settings, original, hook=hook))]
 
         def choose(*args: Any, **kwargs: Any) -> Any:
+            """NumPy warns of some lists, and the warning must name the caller's line."""
             arguments = candidates(*args, **kwargs)
-            for each in arguments:
-                if type(each) is not np.ndarray and hasattr(type(each), "__array_function__"):
-                    if settings.options.min_size is None:
-                        hook.charge(hook.toll)
-                    return arguments
-            return overrides
+            if route.size(args, kwargs) >= 0 and not _may_override(arguments):
+                return overrides
+            if settings.options.min_size is None:
+                hook.charge(hook.toll)
+            return arguments
 
         return choose
 

@@ -61,7 +61,7 @@ def isin(
     *,
     kind: Any = None,
 ) -> Any:
-    """A false `assume_unique` has results of its own, and the kind "table" has errors."""
+    """An untrue promise of `assume_unique` changes the result, and the kind "table" has errors."""
     if assume_unique or kind not in (None, "sort") or type(invert) not in (bool, np.bool_):
         return None
     element, keys = as_array(element), test_elements

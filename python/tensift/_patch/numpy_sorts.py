@@ -155,9 +155,10 @@ def _key_size(args: tuple[Any, ...], kwargs: dict[str, Any]) -> int:
 
 
 def _is_worth_sorting(a: Any, axis: Any) -> bool:
-    """Whether tensift beats those of NumPy's sorts that use no vectors.
+    """Whether tensift beats NumPy's sorts that are not vectorised.
 
-    They are quick if there are few runs, as two samples tell: of a line's start, and of all of it.
+    Those are quick on input that is nearly in order. Two samples test for that: a line's start,
+    and a stride through the whole line.
     """
     if not is_plain(a, _SORTED + "SUTO"):
         return False
@@ -189,9 +190,8 @@ def _sort_gains(
         return False
     if _is_stable(kind, stable):
         return not _is_narrow(a) and _is_worth_sorting(a, axis)
-    if a.dtype.kind not in "biuf" or a.itemsize == 1:
-        return _is_worth_sorting(a, axis)
-    return (a.ndim == 1 or axis is None) and a.itemsize >= 4 and has_few_ties(a)
+    # NumPy's sort of wider numbers is vectorised, and as quick as tensift's.
+    return (a.dtype.kind not in "biuf" or a.itemsize == 1) and _is_worth_sorting(a, axis)
 
 
 def _argsort_gains(

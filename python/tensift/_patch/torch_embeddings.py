@@ -52,7 +52,7 @@ def embedding_bag_backward(
         return None
     if mode == _MEAN:
         grad = grad * bag_sizes[: len(grad), None].double().reciprocal().to(grad.dtype)
-    # Again no sum may be -0.0. Without weights, it is enough that no term is.
+    # PyTorch's sums start from 0.0, and so are never -0.0. Adding 0.0 turns that into 0.0.
     terms = grad if weights is not None else grad + 0.0
     gradient = compute("segment_reduce", terms, indices, rows, indices=bags, weights=weights)
     return _without_padding(gradient if weights is None else gradient.add_(0.0), padding)

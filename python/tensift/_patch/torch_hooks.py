@@ -6,11 +6,11 @@ They run below autograd, autocast, tracers and transforms, which all see the ope
 import sys
 import threading
 import warnings
-from collections import deque
+from collections import defaultdict, deque
 from contextlib import ExitStack
 from functools import cache
 from types import FrameType
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 
@@ -34,8 +34,8 @@ _ROUTES: dict[str, Route] = {key: route for each in _FAMILIES for key, route in 
 
 # The nanoseconds that the dispatcher takes to enter Python and come back.
 _TOLL = 4000
-# The threads that have called a hooked operator.
-_callers: set[int] = set()
+# For each operator, the threads that have called its gate.
+_callers: defaultdict[str, set[int]] = defaultdict(set)
 # A thread may have entered a kernel, and be waiting for the GIL, when it is unregistered. PyTorch
 # holds no reference for that thread, so the kernels of the last patches are kept, at a few KB each.
 _recent_kernels: deque[list[object]] = deque(maxlen=256)
@@ -56,7 +56,7 @@ def _routes_on_gpu(min_size: int | None) -> dict[str, Route]:
 
 
 def _is_waiting(frame: FrameType) -> bool:
-    """A thread's `run` may have a function of PyTorch's as its target. The rest only wait."""
+    """These modules only wait, except in `run`, whose target may be a function of PyTorch's."""
     module = frame.f_globals.get("__name__")
     is_plumbing = module in ("threading", "selectors", "concurrent.futures.thread")
     return is_plumbing and frame.f_code.co_name != "run"
@@ -65,15 +65,20 @@ def _is_waiting(frame: FrameType) -> bool:
 class _Kernel(Hook):
     """A gate in place of one operator's kernel."""
 
+    # Nothing shows a large call to a withdrawn kernel, so all kernels share a further allowance,
+    # for the small calls of a program's set-up. It is under 1% of the time to import PyTorch.
+    reserve: ClassVar[float] = 4e6
+
     def __init__(self, operator: str, key: str, route: Route, settings: Settings) -> None:
         super().__init__(self._register, _TOLL)
         self.operator, self.key = operator, key
         self.replaced: Any = None
         self._is_recalled = False
-        keys = key_set(key)
+        self._bystanders: set[int] = set()
+        keys, callers = key_set(key), _callers[operator]
 
         def size(args: tuple[Any, ...], kwargs: dict[str, Any]) -> int:
-            _callers.add(threading.get_ident())
+            callers.add(threading.get_ident())
             return route.size(args, kwargs)
 
         def original(*args: Any, **kwargs: Any) -> Any:
@@ -98,12 +103,25 @@ class _Kernel(Hook):
         self._is_recalled = False
         super().install(undo)
 
+    def charge(self, wasted: float) -> None:
+        if self.balance < wasted <= _Kernel.reserve:
+            _Kernel.reserve -= wasted
+        else:
+            super().charge(wasted)
+
     def is_safe_to_switch(self) -> bool:
-        """The dispatcher reads its table with no lock, and a half-changed entry would crash it."""
+        """The dispatcher reads an operator's entry with no lock, and crashes on a half-changed one.
+
+        A withdrawn kernel's callers are unknown. So its return waits for every busy thread but the
+        bystanders, which were busy when it withdrew and have never called a gate.
+        """
         frames = sys._current_frames()
-        _callers.intersection_update(frames)
-        others = _callers - {threading.get_ident()}
-        return all(_is_waiting(frame) for thread, frame in frames.items() if thread in others)
+        del frames[threading.get_ident()]
+        busy = {thread for thread, frame in frames.items() if not _is_waiting(frame)}
+        if self._detach:
+            self._bystanders = busy
+            return busy.isdisjoint(_callers[self.operator])
+        return busy <= self._bystanders.difference(*_callers.values())
 
     def _register(self, undo: ExitStack) -> None:
         name = f"aten::{self.operator}"

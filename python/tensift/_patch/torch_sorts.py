@@ -32,7 +32,7 @@ def _tied_lines(ranked: Array, dim: int, descending: bool) -> Array | None:
     """Return the coordinates of the lines with ties or NaNs, or None if the call must be left."""
     lines = ranked.movedim(dim, -1)
     is_strict = (torch.gt if descending else torch.lt)(lines[..., :-1], lines[..., 1:])
-    # The least of bytes is found far sooner than `all` of bools.
+    # `amin` of bytes is far quicker than `all` of bools.
     is_tied = ~is_strict.view(torch.uint8).amin(-1).bool() if is_strict.numel() else None
     if is_tied is None or not is_tied.any():
         return ranked.new_empty(0)
@@ -72,7 +72,7 @@ def topk(
 
 @cache
 def _has_radix_sort() -> bool:
-    """No other sort of PyTorch's keeps so many ties in order unasked."""
+    """Of PyTorch's unstable sorts, only the radix sort keeps this many ties in order."""
     order = torch.arange(_RADIX_SORTED, device="cpu")
     return bool(torch.equal(_by_pytorch(torch.sort, torch.zeros_like(order))[1], order))
 
@@ -112,7 +112,7 @@ def searchsorted(
     side: str | None = None,
     sorter: Array | None = None,
 ) -> Any:
-    """PyTorch warns of tensors that are not contiguous. Bounds out of order show its own path."""
+    """PyTorch warns of strided tensors, and its answer for unsorted bounds follows its steps."""
     if sorter is not None or side not in (None, "right", "right" if right else "left"):
         return None
     if not can_take(x, NUMBERS) or not is_plain(bounds, NUMBERS) or bounds.dim() != 1:
