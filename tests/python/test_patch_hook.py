@@ -157,14 +157,13 @@ def test_a_busy_caller_of_another_operator_lets_a_hook_withdraw():
 
 
 def test_a_thread_that_began_in_a_hooks_absence_holds_off_its_recall():
-    with tensift.patch("torch"):
-        with busy_thread(int):
-            call_often()
-            with busy_thread(SMALL.nonzero):
-                LARGE.unique(), LARGE.unique()
-                assert not is_hooked()
+    with tensift.patch("torch"), busy_thread(int):
+        call_often()
+        with busy_thread(SMALL.nonzero):
             LARGE.unique(), LARGE.unique()
-            assert is_hooked()
+            assert not is_hooked()
+        LARGE.unique(), LARGE.unique()
+        assert is_hooked()
 
 
 def test_threads_that_all_make_small_calls_remove_the_hook():

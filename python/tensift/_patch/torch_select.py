@@ -66,7 +66,7 @@ def unique_dim(
 
 
 def isin(x: Array, keys: Array, *, assume_unique: bool = False, invert: bool = False) -> Any:
-    """An untrue promise of `assume_unique` changes the result, and a common float type may round."""
+    """An untrue promise of `assume_unique` changes the result. A common float type may round."""
     if assume_unique or not can_take(x, NUMBERS):
         return None
     if not is_plain(keys, INTEGERS if x.dtype in INTEGERS else (x.dtype,)):
