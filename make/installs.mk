@@ -1,8 +1,28 @@
-# Installs tensift in every way that docs/install.md gives, outside the checkout, and puts each to
-# work. It needs git, pkg-config, a C++ compiler, and ONNX Runtime's header, to check our
-# declarations against. micromamba fetches that, unless ONNXRUNTIME_PREFIX has it under include/.
-.PHONY: test-installs test-cuda-link
+.PHONY: wheel test-installs test-cuda-link
 
+# The sdist, and a wheel of the CPU back end built from it, in dist/. micromamba fetches a compiler
+# that links against an old glibc. Its `specs` file would put its own folder on the wheel's RPATH.
+GLIBC := 2.28
+MACHINE := $(shell uname -m)
+CONDA_PLATFORM := linux-$(MACHINE:x86_64=64)
+MANYLINUX := $(abspath $(BUILD))/manylinux
+MANYLINUX_CC := $(MANYLINUX)/bin/$(MACHINE)-conda-linux-gnu-gcc
+$(MANYLINUX_CC):
+	micromamba create --yes --quiet --prefix $(MANYLINUX) --channel conda-forge \
+		gcc_impl_$(CONDA_PLATFORM)=14 sysroot_$(CONDA_PLATFORM)=$(GLIBC)
+	rm $(MANYLINUX)/lib/gcc/*/*/specs
+
+wheel: $(MANYLINUX_CC) $(call needs,wheel)
+	rm -rf $(BUILD)/wheel
+	CC=$(MANYLINUX_CC) $(PYTHON) -m build --installer=uv --outdir $(BUILD)/wheel \
+		-Ccmake.define.TENSIFT_CUDA=OFF
+	$(VENV)/bin/auditwheel repair --only-plat --plat manylinux_$(subst .,_,$(GLIBC))_$(MACHINE) \
+		--wheel-dir dist $(BUILD)/wheel/*.whl
+	cp $(BUILD)/wheel/*.tar.gz dist
+
+# Installs tensift in every way that docs/install.md gives, outside the checkout, and puts each to
+# work. It needs git, pkg-config, a C++ compiler and micromamba. That also fetches ONNX Runtime's
+# header, to check our declarations against, unless ONNXRUNTIME_PREFIX has it under include/.
 FETCHED_ONNXRUNTIME := $(abspath $(BUILD))/onnxruntime
 ONNXRUNTIME_PREFIX ?= $(FETCHED_ONNXRUNTIME)
 $(FETCHED_ONNXRUNTIME)/include:

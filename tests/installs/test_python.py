@@ -38,18 +38,22 @@ def assert_installs_and_works(source, *arguments):
         python(shutil.copy(source / "examples/python" / example, "."))
 
 
-def test_sdist_and_the_wheel_built_from_it(source):
-    """The ONNX Runtime operators come with it, though the build sees nothing of the runtime."""
-    build = sys.executable, "-m", "build", "--installer=uv", "--outdir=dist"
-    run(*build, CPU_ONLY, source)
-    assert Path(f"dist/tensift-{VERSION}.tar.gz").is_file()
-    (wheel,) = Path("dist").glob(f"tensift-{VERSION}-cp311-abi3-*.whl")
+def test_manylinux_wheel(source, tmp_path):
+    """It is built from the sdist, and has the ONNX Runtime operators without the runtime's help."""
+    dist = shutil.copytree(source, tmp_path / "checkout") / "dist"
+    run("make", "wheel", f"HOST_PYTHON={sys.executable}", cwd=dist.parent)
+    assert (dist / f"tensift-{VERSION}.tar.gz").is_file()
+    (built,) = dist.glob(f"tensift-{VERSION}-cp311-abi3-manylinux_2_28_*.whl")
+    wheel = Path(shutil.copy(built, tmp_path))
+    shutil.rmtree(dist.parent)
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
     assert {name.split("/")[0] for name in names} == {"tensift", f"tensift-{VERSION}.dist-info"}
     assert {"tensift/py.typed", "tensift/_core.pyi"} <= set(names)
 
     assert_installs_and_works(source, wheel)
+    dynamic = run("readelf", "--dynamic", *Path("venv").glob("lib/*/*/tensift/*.so"))
+    assert "RPATH" not in dynamic and "RUNPATH" not in dynamic
     pip_install(f"{wheel}[onnx]")
     assert python("-c", ONNX_NODE) == "tensift.v1 [2 5]\n"
 
