@@ -1,6 +1,6 @@
-# Compares the founding operators with MegEngine, MindSpore and MNN themselves. It downloads 2 GB, so
-# CI leaves it out. megengine has no wheel for a recent Python: name an old one as MEGENGINE_PYTHON,
-# or micromamba fetches one from conda-forge.
+# Compares the founding operators' results, and then their speed, with MegEngine, MindSpore and MNN
+# themselves. It downloads 2 GB, so CI leaves it out. megengine has no wheel for a recent Python: name
+# an old one as MEGENGINE_PYTHON, or micromamba fetches one from conda-forge.
 .PHONY: test-origins
 
 ORIGINS := $(abspath $(BUILD))/origins
@@ -20,5 +20,6 @@ $(ORIGINS)/%.installed: | $(VENV)/bin/uv
 $(ORIGINS)/megengine.installed: ORIGIN_PYTHON := $(MEGENGINE_PYTHON)
 $(ORIGINS)/megengine.installed: | $(filter $(ORIGINS)/%,$(MEGENGINE_PYTHON))
 
-test-origins: $(PACKAGE) $(call needs,test) $(patsubst %,$(ORIGINS)/%.installed,megengine mindspore mnn)
+test-origins: $(PACKAGE) $(call needs,core) $(patsubst %,$(ORIGINS)/%.installed,megengine mindspore mnn)
 	ORIGIN_ENVIRONMENTS=$(ORIGINS) $(PYTHON) -m pytest -v tests/origins $(ARGS)
+	ORIGIN_ENVIRONMENTS=$(ORIGINS) PYTHONPATH=. $(PYTHON) tests/origins/time_origins.py

@@ -4,14 +4,13 @@ They need environments of their own, in the folder ORIGIN_ENVIRONMENTS, so array
 The `differs` tests pin down where the two part ways, as docs/migrating.md tells it.
 """
 
-import os
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy import array
 from numpy.testing import assert_array_equal
+from run_origin import command
 
 import tensift
 
@@ -23,11 +22,7 @@ def origin(tmp_path):
     """Runs an operator on each case. Gives a list of results for each, or an error's text."""
 
     def run(operator, cases):
-        for number, inputs in enumerate(cases):
-            np.savez(tmp_path / f"{number}.in.npz", *inputs)
-        python = Path(os.environ["ORIGIN_ENVIRONMENTS"], operator.split("_")[0], "bin/python")
-        script = Path(__file__).with_name("run_origin.py")
-        subprocess.run([python, script, operator, tmp_path], check=True)
+        subprocess.run(command(operator, tmp_path, cases), check=True)
         paths = (next(tmp_path.glob(f"{number}.[oe]*")) for number in range(len(cases)))
         return [p.read_text() if p.suffix == ".error" else [*np.load(p).values()] for p in paths]
 
