@@ -121,3 +121,17 @@ assert scatter.__code__ is code
 
 def test_a_late_import_and_a_version_without_the_hook():
     subprocess.run([sys.executable, "-c", LATE_IMPORT], check=True)
+
+
+def test_calls_run_on_pytorchs_threads():
+    """PyTorch's threads would spin on the cores that any of tensift's own need."""
+    program = """
+import os, torch, tensift
+torch.set_num_threads(2)
+tensift.set_num_threads(2)
+x = torch.ones(2**16, 64) * 2
+before = len(os.listdir("/proc/self/task"))
+tensift.segment_reduce(x, offsets=torch.arange(0, len(x) + 1, 8))
+assert len(os.listdir("/proc/self/task")) == before
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

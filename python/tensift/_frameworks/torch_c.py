@@ -54,4 +54,4 @@ allocation = (
     *_addresses("aoti_torch_get_storage_offset"),
 )
 _pool = _addresses("torch_parallel_for", "torch_get_num_threads")
-threads = (*_pool, threading.main_thread().ident) if _wrap and not _may_be_forked() else None
+threads = (*_pool, threading.main_thread().ident) if all(_pool) and not _may_be_forked() else None
