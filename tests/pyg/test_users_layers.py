@@ -363,6 +363,15 @@ def test_scores_of_edges_store_no_rows(monkeypatch):
     assert compare(program) == {"gather": 2}
 
 
+def test_dot_products_under_autocast():
+    def program():
+        x, edges = graph()
+        with torch.autocast("cpu"):
+            return layer_with(by_dot_product, True)(edges, x.float(), None, None, None)
+
+    assert fused(program) == 1
+
+
 def test_source_that_has_changed_is_not_trusted(tmp_path, monkeypatch):
     source = "def message(self, x_j):\n    {}\n    return x_j\n"
     (tmp_path / "edited.py").write_text(source.format("self.kept = x_j"))

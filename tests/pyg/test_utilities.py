@@ -5,6 +5,7 @@ from math import inf, nan
 import pytest
 import torch
 from alike import EDGES, NODES, compare, edge_weights, graph, with_gradients
+from torch_geometric.nn import SimpleConv
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import scatter, segment, softmax, spmm, to_torch_csr_tensor
 
@@ -48,7 +49,7 @@ def test_odd_numbers(odd, reduce):
         src = edge_weights(3).detach().round()
         src[:5] = odd
         found = torch.cat([scatter(src, ids(), reduce=reduce), segment(src, OFFSETS, reduce)])
-        return found, None if reduce in ("sum", "mean") else found.signbit()
+        return found, 1 / found
 
     assert bool(compare(program)) == (reduce in ("sum", "mean"))
 
@@ -63,6 +64,16 @@ def test_softmax(shape, odd, by_offsets):
         return with_gradients(found.mul_(2), src)
 
     assert ("softmax" in compare(program)) == (odd == 1e4)
+
+
+def test_products_of_zero_sum_to_positive_zero():
+    def program():
+        x, edges = graph()
+        x, zeros = -x.abs(), torch.zeros(EDGES, dtype=x.dtype)
+        matrix = to_torch_csr_tensor(edges, zeros, NODES)
+        return 1 / SimpleConv()(x, edges, zeros), 1 / spmm(matrix, x)
+
+    assert {"propagate", "spmm"} <= set(compare(program, warns_once=True))
 
 
 @pytest.mark.parametrize("reduce", ["sum", "add", "mean", "max"])

@@ -12,6 +12,7 @@ import torch
 
 from tensift import _core
 from tensift._patch.gate import Function
+from tensift._patch.pyg_foreign import PLAIN_TYPES
 from tensift._patch.pyg_values import has_rows, is_data, is_tracked, run
 from tensift._types import Array
 
@@ -20,7 +21,7 @@ _PRODUCTS = (torch.mul, torch.Tensor.mul, torch.Tensor.__mul__)
 
 def gathered(x: Array, index: Array) -> Array:
     """Only the backward pass is quicker than `index_select`'s."""
-    return run(index.numel() * x.numel() // x.shape[0], _core.gather, x, index)
+    return run(_core.gather, x, index)
 
 
 class Rows:
@@ -46,16 +47,30 @@ class Rows:
         return x if x.shape[1:] == row_shape else x.reshape(len(x), *row_shape)
 
 
-def computed(value: Any) -> Any:
+def computed(value: Any, is_exposed: bool = False) -> Any:
     if type(value) in (list, tuple):
-        return type(value)(map(computed, value))
-    return value._computed() if type(value) is Deferred else value
+        return type(value)(computed(each, is_exposed) for each in value)
+    if type(value) is not Deferred:
+        return value
+    return value._exposed() if is_exposed else value._computed()
+
+
+def _is_foreign(value: Any) -> bool:
+    if type(value) in (list, tuple):
+        return any(map(_is_foreign, value))
+    return type(value) is not Deferred and type(value) not in PLAIN_TYPES
+
+
+def _apply(function: Function, *args: Any, **kwargs: Any) -> Any:
+    """A foreign operand's own operator gets the computed tensors, and may hook or change them."""
+    is_exposed = _is_foreign([args, *kwargs.values()])
+    named = {key: computed(each, is_exposed) for key, each in kwargs.items()}
+    return function(*computed(args, is_exposed), **named)
 
 
 def _operator(function: Function, is_reflected: bool = False) -> Function:
     def method(self: "Deferred", other: Any) -> Any:
-        operands = self._computed(), computed(other)
-        return function(*(operands[::-1] if is_reflected else operands))
+        return _apply(function, other, self) if is_reflected else _apply(function, self, other)
 
     return method
 
@@ -171,7 +186,7 @@ class Deferred:
             is_saved = is_tracked(a.x) or is_tracked(b.x)
             tables = a.table(self._row_shape, is_saved), b.table(self._row_shape, is_saved)
             lists, heads = (a.index, b.index), self.ndim - 2
-            return run(self.shape.numel(), _core.gather_dot, *tables, *lists, unsummed_dims=heads)
+            return run(_core.gather_dot, *tables, *lists, unsummed_dims=heads)
         return self._computed().sum(*args, **kwargs)
 
     def __mul__(self, other: Any) -> Any:
@@ -202,7 +217,7 @@ class Deferred:
         is_product = function in _PRODUCTS and len(args) == 2 and not kwargs
         if is_product and (product := _product(*args)):
             return product
-        return function(*computed(args), **{key: computed(each) for key, each in kwargs.items()})
+        return _apply(function, *args, **kwargs)
 
 
 def _product(left: Any, right: Any) -> Deferred | None:

@@ -5,17 +5,15 @@ that any syntax unknown to this file mentions. Only an argument that does not es
 which is why no hook, `autograd.grad` or later write can meet a `Deferred`.
 """
 
-import __future__
-
 import ast
 import functools
-import linecache
-import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from types import CodeType, FunctionType
 from typing import NamedTuple, TypeAlias
 
 import torch
+
+from tensift._patch.pyg_source import definition
 
 # The arguments that an expression may hold deferred, each with whether it has been multiplied.
 _Held: TypeAlias = frozenset[tuple[str, bool]]
@@ -47,8 +45,9 @@ def _multiplied(*factors: _Held) -> _Held:
 class _Reader:
     """Follows a function's statements in the order in which they run."""
 
-    def __init__(self, function: FunctionType, nones: frozenset[str]) -> None:
+    def __init__(self, function: FunctionType, nones: frozenset[str], is_wary: bool) -> None:
         code = function.__code__
+        self.layer, self.is_wary = code.co_varnames[:1], is_wary
         own = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
         self.torch = {name for name in code.co_names if function.__globals__.get(name) is torch}
         self.torch -= own
@@ -96,14 +95,27 @@ class _Reader:
         found, self.operands[start:] = self.operands[start:], []
         return found
 
+    def operands_of(self, nodes: Sequence[ast.expr]) -> list[_Held]:
+        """An operator asks its first operand first, and a foreign one is handed the others."""
+        found = self.values(nodes)
+        if self.is_wary:
+            self.escape(found[1:])
+        return found
+
     def value(self, node: ast.expr) -> _Held:
+        held = self.evaluate(node)
+        if self.is_wary and not isinstance(node, ast.Name | ast.Constant):
+            self.run_other_code()
+        return held
+
+    def evaluate(self, node: ast.expr) -> _Held:
         match node:
             case ast.Name(name):
                 return self.names.get(name, _NOTHING)
             case ast.BinOp(left, ast.Mult(), right):
-                return _multiplied(*self.values([left, right]))
+                return _multiplied(*self.operands_of([left, right]))
             case ast.BinOp(left, op, right) if isinstance(op, _OPERATORS):
-                self.values([left, right])
+                self.operands_of([left, right])
             case ast.Compare(left, [ast.Is() | ast.IsNot()], [ast.Constant(None)]):
                 self.value(left)
             case ast.Attribute(owner, name) if name[0] == "_" or name in _DEFERRED_METHODS:
@@ -126,14 +138,18 @@ class _Reader:
 
     def call(self, callee: ast.expr, args: list[ast.expr], keywords: list[ast.keyword]) -> _Held:
         named = [keyword.value for keyword in keywords]
+        is_inert = isinstance(callee, ast.Attribute) and callee.attr in _INERT_METHODS
         match callee, args:
+            case ast.Attribute(ast.Name(owner_name)), _ if owner_name in self.layer:
+                is_inert = False  # a submodule may have any name
             case ast.Attribute(ast.Name(module), name), [first, *rest] if module in self.torch:
                 if {keyword.arg for keyword in keywords} <= {"dim"}:
                     if name == "cat" and isinstance(first, ast.List | ast.Tuple):
-                        self.escape(self.values([*first.elts, *rest, *named])[len(first.elts) :])
+                        found = self.operands_of([*first.elts, *rest, *named])
+                        self.escape(found[len(first.elts) :])
                         return _NOTHING
                     if name == "mul":
-                        return _multiplied(*self.values([*args, *named]))
+                        return _multiplied(*self.operands_of([*args, *named]))
                     if name == "sum":
                         return self.call(ast.Attribute(first, name), rest, keywords)
             case ast.Attribute(owner, name), _ if name in _DEFERRED_METHODS:
@@ -145,7 +161,6 @@ class _Reader:
                     return _multiplied(held)
                 return held if name in ("view", "reshape") else _NOTHING
         self.escape(self.values([callee, *args, *named]))
-        is_inert = isinstance(callee, ast.Attribute) and callee.attr in _INERT_METHODS
         if not is_inert or keywords:  # `out` is a keyword
             self.run_other_code()
         return _NOTHING
@@ -191,43 +206,13 @@ class _Reader:
                     self.unknown(node)
 
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
-
-
-def _definition(function: FunctionType) -> ast.FunctionDef | None:
-    """Return None unless the source still compiles to the code that runs."""
-    code = function.__code__
-    source = "".join(linecache.getlines(code.co_filename, function.__globals__))
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source)
-            # A notebook compiles each statement alone, and imports change the code after them.
-            modules = [tree, *(ast.Module([statement], []) for statement in tree.body)]
-            flags = code.co_flags & __future__.annotations.compiler_flag
-            compiled = (compile(each, "", "exec", flags, dont_inherit=True) for each in modules)
-            if not any(code in _nested(module) for module in compiled):
-                return None
-    except (SyntaxError, ValueError):
-        return None
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
-            first_line = min([node.lineno, *(each.lineno for each in node.decorator_list)])
-            if first_line == code.co_firstlineno:
-                return node
-    return None
-
-
 @functools.lru_cache(maxsize=1024)
-def uses(function: FunctionType, code: CodeType, nones: frozenset[str]) -> Uses:
-    """`nones` are the arguments that are None. `code` is part of the key, since reloads swap it."""
-    definition = _definition(function)
-    if definition is None or _INTROSPECTION.intersection(code.co_names):
+def uses(function: FunctionType, code: CodeType, nones: frozenset[str], is_wary: bool) -> Uses:
+    """`nones` are the arguments that are None. If `is_wary`, any value may be a foreign object."""
+    tree = definition(function, code)
+    if tree is None or _INTROSPECTION.intersection(code.co_names):
         return Uses()
-    reader = _Reader(function, nones)
-    reader.block(definition.body)
+    reader = _Reader(function, nones, is_wary)
+    reader.block(tree.body)
     returned, summed = reader.returned - reader.escaping, reader.summed - reader.escaping
     return Uses(frozenset(returned), frozenset(summed), reader.may_write)

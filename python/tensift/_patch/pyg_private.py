@@ -7,6 +7,7 @@ class. Both gather each `x_j` through `LIFT`, which neither TorchScript nor torc
 import dis
 import functools
 import sys
+from collections.abc import Mapping
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
@@ -35,7 +36,7 @@ class Destination(NamedTuple):
     method: str
     argument: str
     nones: frozenset[str]  # the method's arguments that are None, among other names
-    types: set[type]  # of the arguments of `propagate`, among others
+    given: Mapping[str, Any]  # the arguments of `propagate`, among other variables
 
 
 def check_version() -> None:
@@ -59,7 +60,7 @@ def _assigned_name(code: CodeType, call: int) -> Any:
 def destination() -> Destination | None:
     """Call this within `LIFT`. It returns None if any but PyTorch Geometric's code is gathering."""
     frame: Any = sys._getframe(1)
-    while frame.f_globals["__name__"].startswith("tensift."):
+    while frame.f_globals.get("__name__", "").startswith("tensift."):
         frame = frame.f_back
     own = vars(message_passing)
     if frame.f_globals is not own:
@@ -81,4 +82,4 @@ def destination() -> Destination | None:
     # PyTorch Geometric fills in the special arguments and the gathered ones itself.
     nones = {name for name in given if given[name] is None and not name.endswith(("_i", "_j"))}
     nones -= MessagePassing.special_args
-    return Destination(method, argument, frozenset(nones), set(map(type, given.values())))
+    return Destination(method, argument, frozenset(nones), given)

@@ -32,6 +32,14 @@ def _is_finite(data: Array) -> bool:
     return all(math.isfinite(each.item()) for each in data.detach().aminmax())
 
 
+def _segment_reduce(data: Array, reduce: str, **arguments: Any) -> Array:
+    """PyTorch starts a sum from 0.0, so terms of -0.0 do not give -0.0, whose inverse is -inf."""
+    result = run(_core.segment_reduce, data, reduce=reduce, **arguments)
+    if reduce not in _EXTREMES:
+        result.detach().add_(0)
+    return result
+
+
 def _reduced(src: Any, reduce: str, any_ties: bool, **segments: Any) -> Array | None:
     is_deferred = type(src) is Deferred
     if not (is_deferred or (is_data(src) and is_unobserved(src))):
@@ -44,10 +52,9 @@ def _reduced(src: Any, reduce: str, any_ties: bool, **segments: Any) -> Array | 
         if not _is_finite(data) or has_negative_zero(data.detach()):
             return None
     how = _SUMS.get(reduce) or _EXTREMES.get(reduce)
-    terms = how and (src._terms() if is_deferred else {"data": src})
-    if not terms:
+    if not how or not (terms := src._terms() if is_deferred else {"data": src}):
         return None
-    result = run(src.shape.numel(), _core.segment_reduce, **terms, **segments, reduce=how)
+    result = _segment_reduce(**terms, **segments, reduce=how)
     return result if result.shape[1:] == src.shape[1:] else result.view(-1, *src.shape[1:])
 
 
@@ -80,11 +87,10 @@ def softmax(src: Array, index: Array, ptr: Array, num_nodes: int | None, dim: in
         return None
     if not _is_finite(src):
         return None
-    cost = 4 * src.numel()  # in elements of a sum
     if ptr is None:
-        result = run(cost, _core.segment_softmax, src, groups, num_nodes)
+        result = run(_core.segment_softmax, src, groups, num_nodes)
     elif groups[0] == 0:
-        result = run(cost, _core.segment_softmax, src, offsets=groups)
+        result = run(_core.segment_softmax, src, offsets=groups)
     else:
         return None
     # The backward pass reads the result, which a program is free to change in place.
@@ -102,8 +108,7 @@ def spmm(src: Array, other: Array, reduce: str) -> Array | None:
     if not is_data(weights) or weights.dim() != 1 or weights.dtype != other.dtype:
         return None
     lists = {"offsets": src.crow_indices(), "indices": src.col_indices()}
-    elements = weights.numel() * other.shape[1]
-    return run(elements, _core.segment_reduce, other, **lists, weights=weights, reduce=how)
+    return _segment_reduce(other, how, **lists, weights=weights)
 
 
 def gcn_norm(
@@ -125,12 +130,12 @@ def gcn_norm(
     if add_self_loops:
         is_kept, loops = ends[0] != ends[1], torch.arange(num_nodes)
         if is_kept.count_nonzero() < count:
-            ends = [run(count, _core.compress, is_kept, each) for each in ends]
+            ends = [run(_core.compress, is_kept, each) for each in ends]
         edge_index = loops.new_empty((2, len(ends[0]) + num_nodes))
         ends = [torch.cat([ends[row], loops], out=edge_index[row]) for row in (0, 1)]
     targets = ends[_FLOWS[flow]]
     ones = torch.ones((), dtype=dtype).expand(targets.shape)
-    scales = run(count, _core.segment_reduce, ones, targets, num_nodes).pow_(-0.5)
+    scales = run(_core.segment_reduce, ones, targets, num_nodes).pow_(-0.5)
     scales.masked_fill_(scales == math.inf, 0)
     return edge_index, scales.index_select(0, ends[0]) * scales.index_select(0, ends[1])
 

@@ -9,7 +9,6 @@ import torch
 from torch_geometric import Index
 
 from tensift import _core
-from tensift._frameworks import torch_c
 from tensift._frameworks import torch_private as private
 from tensift._patch.gate import Function
 from tensift._patch.numpy_values import flushes_subnormals
@@ -18,9 +17,6 @@ from tensift._types import Array
 
 FLOATS = (torch.float32, torch.float64)
 _INDICES = (torch.int64,)
-# Where PyTorch cannot lend its threads, they spin on the cores that tensift's would need, and
-# smaller calls were up to five times as quick on one thread as on two.
-_LEAST_BESIDE_SPINNERS = 2**22
 
 
 def is_unobserved(tensor: Array) -> bool:
@@ -85,10 +81,9 @@ def _on_threads(threads: int, function: Function) -> Function:
     return limited
 
 
-def run(elements: int, function: Function, *args: Any, **kwargs: Any) -> Array:
+def run(function: Function, *args: Any, **kwargs: Any) -> Array:
     """Call tensift, and later its gradient's rule, on no more threads than PyTorch would use."""
-    is_parallel = torch_c.threads or elements >= _LEAST_BESIDE_SPINNERS
-    threads = torch.get_num_threads() if is_parallel else 1
+    threads = torch.get_num_threads()
     result = _on_threads(threads, function)(*args, **kwargs)
     if rule := getattr(result.grad_fn, "rule", None):
         result.grad_fn.rule = _on_threads(threads, rule)
