@@ -19,7 +19,7 @@ _PLANNED = ("segment_reduce", "segment_softmax")
 
 
 def _in_graph(name: str, parts: _Any, *arguments: _Any, **options: _Any) -> _Any:
-    plan = parts and _plan.unflatten((parts[1], ()), (parts[0], parts[2]))
+    plan = parts and _plan.unflatten(*parts)
     return getattr(_core, name)(*arguments, plan=plan, **options)
 
 
@@ -31,7 +31,8 @@ def _taking_plans_apart(name: str) -> _Any:
         parts = None
         if plan is not None:
             is_listed = not (options.get("weights") is None or _torch.is_tensor(options["weights"]))
-            parts = tuple(plan._lists), tuple(plan._shapes), plan._arrays if is_listed else {}
+            arrays = tuple(plan._lists), plan._arrays if is_listed else {}
+            parts = (tuple(plan._shapes), ()), arrays  # as `_plan.unflatten` takes them
         return _in_graph(name, parts, *arguments, **options)
 
     return traced

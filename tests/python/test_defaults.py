@@ -9,6 +9,7 @@ from draws import INTEGERS
 from numpy import array
 
 import tensift
+from tensift._operators import OPERATORS
 
 DAYS = array(["2020-01-02", "2021-03-04"], "datetime64[D]")
 SKIP = {"out_of_range": "skip"}
@@ -217,3 +218,16 @@ def test_gradients_keep_their_arguments_shapes_and_types():
 
 def test_top_k_takes_k_by_name():
     assert tensift.top_k([1, 3, 2], k=2).values.tolist() == [3, 2]
+
+
+@pytest.mark.parametrize("reduce", ["add", "mul", "min", "max", "mean", "count", "var", "std"])
+def test_tracers_foretell_the_type_of_a_reduction(reduce):
+    for dtype in ["int8", "uint16", "int64", "uint64", "float16", "float32", "float64"]:
+        data = np.ones(2, dtype)
+        for weights in None, data:
+            given = {"data": data, "ids": np.arange(2), "num_segments": 2, "weights": weights}
+            given["reduce"] = reduce
+            [(_, foretold)] = OPERATORS["segment_reduce"].result_shapes(given, None)
+            assert tensift.segment_reduce(**given).dtype == (
+                "int64" if reduce == "count" else foretold
+            )

@@ -8,14 +8,14 @@ import numpy as np
 from tensift import _core
 from tensift._dask_ops.graph import Graph, TaskResult, as_lazy, check_chunks
 from tensift._inputs.calls import checked
+from tensift._operators.record import REDUCTIONS
 from tensift._types import Array
 
 _FAN_IN = 8
-_ALIASES = {"sum": "add", "prod": "mul"}
 
 
 class _Job(NamedTuple):
-    reduce: str
+    reduce: str | None
     segments: int
     skip_nan: bool
     correction: float
@@ -170,12 +170,7 @@ def segment_reduce(
     nothing = np.zeros(0, array.dtype), np.zeros(0, labels.dtype)
     _core.segment_reduce(nothing[0].reshape(0, 0), nothing[1], num_segments, **options)
     empty = _core.segment_reduce(*nothing, 1, **options)[0, ...]
-    job = _Job(
-        _ALIASES.get(reduce, reduce),
-        operator.index(num_segments),
-        bool(skip_nan),
-        float(correction),
-    )
+    job = _Job(REDUCTIONS[reduce], operator.index(num_segments), bool(skip_nan), float(correction))
 
     graph = Graph("segment_reduce", [array, labels], job, empty)
     chunks, id_chunks = graph.chunks_of(array), graph.chunks_of(labels)

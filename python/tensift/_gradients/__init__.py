@@ -5,9 +5,9 @@ linear in that gradient, because both frameworks get forward mode by transposing
 be differentiable too, for higher derivatives.
 
     arrays.py    the few array functions that a framework supplies, and helpers built on them
-    copies.py    operators that copy elements: the selects, dedupes and gathers
+    copies.py    operators that copy elements: the selects, sorts, dedupes and gathers
     scatters.py  the scatters
-    segments.py  segment_reduce and gather_dot
+    segments.py  segment_reduce, gather_dot, and the permutation of a plan's weights
     terms.py     the part of segment_reduce's rule that depends on the reduction
     softmax.py   segment_softmax, and the operator that is its gradient
     products.py  the derivative of a product, for scatters and segments alike

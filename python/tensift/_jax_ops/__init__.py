@@ -5,6 +5,7 @@ custom_call.py  runs a function as a custom call of XLA, which `jit` and `vmap` 
 arrays.py       the array functions that the gradient rules are written with
 rows.py         the primitive behind those, which JAX can transpose
 softmax.py      another, for the derivatives of a softmax
+primitives.py   what those two share
 """
 
 from typing import Any

@@ -10,23 +10,19 @@ weights mean 1, and a term with a row out of range is left out. If the terms are
 right_rows, right_offsets may say so, which saves a GPU from sorting them.
 """
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax.extend.core import Primitive
-from jax.interpreters import ad, batching, mlir
+from jax.interpreters import ad
 
 from tensift import _core
 from tensift._gradients.arrays import Shape, is_within, trailing
-from tensift._jax_ops.custom_call import varying_as
+from tensift._jax_ops import primitives
 from tensift._types import Array
 
 _SIDES = ("left", "right")
-
-_primitive = Primitive("tensift_rows")
 
 
 def check_countable(count: int) -> None:
@@ -35,9 +31,7 @@ def check_countable(count: int) -> None:
 
 
 def bind(operands: dict[str, Array], result: str, shape: Shape, dtype: Any) -> Array:
-    given = {name: array for name, array in operands.items() if array is not None}
-    arrays = varying_as(given, list(given.values()))
-    return _primitive.bind(*arrays, names=tuple(given), result=result, shape=shape, dtype=dtype)
+    return primitives.bind(_primitive, operands, result=result, shape=shape, dtype=dtype)
 
 
 def _widened(array: Array) -> Array:
@@ -70,11 +64,6 @@ def _compute(*arrays: Array, names: Sequence[str], result: str, shape: Shape, dt
     return _core.segment_reduce(
         addable, ids, shape[0], offsets=offsets, indices=rows, weights=weights, out_of_range="skip"
     ).astype(dtype)
-
-
-def _result_type(*types: Any, **parameters: Any) -> Any:
-    """By tracing, since a type also says how an array is spread over devices."""
-    return jax.make_jaxpr(functools.partial(_compute, **parameters))(*types).out_avals[0]
 
 
 def _differentiate(arrays: Any, tangents: Any, **parameters: Any) -> tuple[Array, Array]:
@@ -135,9 +124,4 @@ def _batch(
     return whole.reshape(count, *shape), 0
 
 
-_primitive.def_impl(_compute)
-_primitive.def_abstract_eval(_result_type)
-mlir.register_lowering(_primitive, mlir.lower_fun(_compute, multiple_results=False))
-ad.primitive_jvps[_primitive] = _differentiate
-ad.primitive_transposes[_primitive] = _transpose
-batching.primitive_batchers[_primitive] = _batch
+_primitive = primitives.define("tensift_rows", _compute, _differentiate, _transpose, _batch)

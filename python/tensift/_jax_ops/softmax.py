@@ -1,39 +1,29 @@
 """The operator softmax_gradient as a primitive, since JAX cannot transpose a custom call."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax.extend.core import Primitive
-from jax.interpreters import ad, batching, mlir
+from jax.interpreters import ad
 
 from tensift import _core
 from tensift._gradients.softmax import softmax_gradient as gradient_rule
-from tensift._jax_ops.custom_call import varying_as
+from tensift._jax_ops import primitives
 from tensift._operators import OPERATORS
 from tensift._types import Array
 
 _FLOATS = ("x", "values")
 
-_primitive = Primitive("tensift_softmax_gradient")
-
 
 def bind(xp: Any, operands: dict[str, Array], **options: Any) -> Array:
     """`xp` is for the gradient rule. The operands and options are the operator's, in its order."""
-    given = {name: array for name, array in operands.items() if array is not None}
-    arrays = varying_as(given, list(given.values()))
-    return _primitive.bind(*arrays, names=tuple(given), xp=xp, **options)
+    return primitives.bind(_primitive, operands, xp=xp, **options)
 
 
 def _compute(*arrays: Array, names: Sequence[str], xp: Any, **options: Any) -> Array:
     given: Any = dict(zip(names, map(jnp.asarray, arrays), strict=True))
     return _core.softmax_gradient(**given, **options)
-
-
-def _result_type(*types: Any, **parameters: Any) -> Any:
-    return jax.make_jaxpr(functools.partial(_compute, **parameters))(*types).out_avals[0]
 
 
 def _differentiate(arrays: Any, tangents: Any, **parameters: Any) -> tuple[Array, Array]:
@@ -69,9 +59,6 @@ def _batch(arrays: Any, axes: Any, **parameters: Any) -> tuple[Array, int]:
     return result, result.ndim - 1
 
 
-_primitive.def_impl(_compute)
-_primitive.def_abstract_eval(_result_type)
-mlir.register_lowering(_primitive, mlir.lower_fun(_compute, multiple_results=False))
-ad.primitive_jvps[_primitive] = _differentiate
-ad.primitive_transposes[_primitive] = _transpose
-batching.primitive_batchers[_primitive] = _batch
+_primitive = primitives.define(
+    "tensift_softmax_gradient", _compute, _differentiate, _transpose, _batch
+)

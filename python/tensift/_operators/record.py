@@ -14,10 +14,11 @@ from tensift._types import Array
 # A shape, and an argument's own `dtype` or else a type's name, or "index".
 Result: TypeAlias = tuple[tuple[Any, ...], Any]
 
-_REDUCTIONS = {
+# The usual name for each spelling of `reduce`.
+REDUCTIONS = {
     name: name for name in (None, "add", "mul", "min", "max", "mean", "count", "var", "std")
 }
-_REDUCTIONS |= {"sum": "add", "prod": "mul"}
+REDUCTIONS |= {"sum": "add", "prod": "mul"}
 
 
 class Arguments:
@@ -70,10 +71,10 @@ class Operator:
     def bind(self, given: dict[str, Any]) -> Arguments:
         """Wrap `given` without a copy. This may change the dict, so pass a new one."""
         if "reduce" in given:
-            if given["reduce"] not in _REDUCTIONS:  # a tracer gets here before the library does
-                choices = f"one of {list(_REDUCTIONS)}, not {given['reduce']!r}"
+            if given["reduce"] not in REDUCTIONS:  # a tracer gets here before the library does
+                choices = f"one of {list(REDUCTIONS)}, not {given['reduce']!r}"
                 raise ValueError(f"{self.name}: reduce must be {choices}")
-            given["reduce"] = _REDUCTIONS[given["reduce"]]
+            given["reduce"] = REDUCTIONS[given["reduce"]]
         arguments = self._arguments_class()
         arguments.__dict__ = given
         return arguments

@@ -13,6 +13,7 @@ def _group_by_shapes(a: Arguments) -> list[Result]:
 
 
 def _reduced_type(a: Arguments) -> Any:
+    """A tracer has no data to call with, so this repeats `reduced_type` in extension/segment.c."""
     own = type_name(a.data.dtype)
     if a.dtype is not None:
         return type_name(a.dtype)

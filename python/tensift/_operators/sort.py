@@ -12,7 +12,7 @@ def _sort_shapes(a: Arguments) -> list[Result]:
 
 
 def _sort_gradient(a: Arguments, results: list[Array]) -> Prepared:
-    """Only a call on plain tensors has kept its positions."""
+    """The extension adds the order to the results of a plain call. A traced call sorts again."""
     if len(results) == 1:
         results = [*results, _core.argsort(a.x, axis=a.axis, descending=a.descending)]
     elements = Addressing(a.xp, "_elements", a.x.shape, a.axis, is_distinct=True)

@@ -10,7 +10,7 @@ SKIP: dict[str, Any] = {"out_of_range": "skip"}
 
 
 class Lists(NamedTuple):
-    """A plan's arrays, with its terms in order of segment. One that would count up is None."""
+    """A plan's arrays, with its terms in order of segment. None stands for 0, 1, 2 and so on."""
 
     order: Array  # each term's number as the caller counts, or -1 if the term is dropped
     inverse: Array
@@ -25,11 +25,13 @@ class Lists(NamedTuple):
 
 
 def zeros(count: int, like: Array) -> Array:
+    """Integers in the framework and on the device of `like`, as the sums of empty segments."""
     nothing = like.reshape(-1)[:0]
     return _core.segment_reduce(nothing, nothing, count, dtype=int)
 
 
 def _as_signed(numbers: Array) -> Array:
+    """The frameworks share no method that casts, so this is a sum of one term."""
     return _core.segment_reduce(numbers[None], offsets=[0, 1], dtype=int)[0]
 
 
@@ -38,6 +40,7 @@ def _picked(numbers: Array, at: Array) -> Array:
 
 
 def _where(is_kept: Array, numbers: Array) -> Array:
+    """Put -1 in place of the numbers that are not kept."""
     return (numbers + 1) * is_kept - 1
 
 
@@ -52,6 +55,7 @@ def build(ids: Array, count: int, offsets: Array, indices: Array, terms: int, ro
     # Offsets may need mending, so the ids come from the lengths that a reduction finds.
     start = _as_signed(offsets[:1]).clip(0)
     sizes = _core.segment_reduce(ones, offsets=offsets, **SKIP)
+    # A term's id is how many segments end at or before it, or -1 before the first one starts.
     ids = _as_signed(ids_of(start, terms) + ids_of(start + sizes.cumsum(0), terms) + 1)
     if indices is None and order is None:
         return Lists(None, None, offsets, ids, sizes)
