@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Callable, Iterator
-from statistics import median
 from typing import Any, NamedTuple
 
 import jax
@@ -12,7 +11,7 @@ import numpy as np
 import tensift
 import tensift.jax
 from bench import workloads
-from bench.race import LEAST_ROUNDS, duration, limit_threads, sample
+from bench.race import duration, limit_threads, medians
 from bench.report import markdown
 
 
@@ -88,13 +87,8 @@ def race(row: Row, seconds: float) -> list[float]:
     results = [jax.tree.leaves(program(*arrays)) for program in programs]
     if not all(np.array_equal(*pair) for pair in zip(*results, strict=True)):
         raise SystemExit(f"tensift and JAX disagree on {row.about}")
-    samples: list[list[float]] = [[], []]
-    for _ in range(LEAST_ROUNDS):
-        for times, program in zip(samples, programs, strict=True):
-            times += sample(
-                lambda run=program: jax.block_until_ready(run(*arrays)), seconds / LEAST_ROUNDS
-            )
-    return list(map(median, samples))
+    calls = [lambda run=program: jax.block_until_ready(run(*arrays)) for program in programs]
+    return medians(calls, seconds)
 
 
 def main() -> None:

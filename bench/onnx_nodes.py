@@ -4,7 +4,6 @@ import argparse
 import sys
 from collections.abc import Iterator
 from functools import partial
-from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +11,11 @@ import onnxruntime
 from onnx import ModelProto, helper
 
 import tensift.onnx
-from bench import workloads
 from bench.jobs import Call
-from bench.race import LEAST_ROUNDS, duration, limit_threads, sample
+from bench.peers.with_onnxruntime import model_of
+from bench.race import duration, limit_threads, medians
 from bench.report import markdown
+from bench.workloads import mask, point_writes, scaled, summands, zipf_ids
 
 
 class Node(NamedTuple):
@@ -27,61 +27,55 @@ class Node(NamedTuple):
 
 
 def nodes(scale: float) -> Iterator[Node]:
-    """Mostly the inputs of the rows in workloads.py, which `about` then names."""
+    """`about` gives the sizes at a scale of 1."""
+    rng, side = np.random.default_rng(0), scaled(4096, scale**0.5)
+    # Each of the main inputs has a generator of its own, so that no row changes another's input.
+    fresh = partial(np.random.default_rng, 0)
+    many, count = scaled(2**24, scale), scaled(2**22, scale)
 
-    def inputs(row: str) -> tuple[Any, ...]:
-        return workloads.make(row, scale, 0).inputs
+    yield Node("NonZero", "2^24 bools, 1% true", (mask(fresh(), many, 0.01),), {})
+    yield Node("NonZero", "4096² bools, half true", (mask(fresh(), (side, side), 0.5),), {})
+    x = fresh().random((scaled(64, scale), 512, 512), np.float32)
+    yield Node("NonZero", "64 x 512² float32, 10% nonzero", (x * (x >= 0.9),), {})
 
-    rng = np.random.default_rng(0)
-    for row in "nonzero_sparse", "nonzero_dense_2d", "nonzero_float_3d":
-        yield Node("NonZero", row, inputs(row), {})
-
-    mask, x = inputs("compress_half")
-    yield Node("Compress", "compress_half", (x, mask), {})
-    table, at = inputs("gather_rows")
-    half = workloads.mask(rng, len(table), 0.5)
-    yield Node("Compress", "half of the rows of gather_rows", (table, half), {"axis": 0})
+    own = fresh()
+    half = mask(own, many, 0.5)
+    yield Node("Compress", "half of 2^24 float32", (own.random(many, np.float32), half), {})
+    own, length = fresh(), scaled(10**6, scale)
+    at = own.integers(0, length, scaled(500_000, scale))
+    table = own.random((length, 64), np.float32)
+    yield Node("Compress", "half of 10^6 rows of 64", (table, mask(rng, length, 0.5)), {"axis": 0})
 
     inverse, counts = ("y", "", "inverse"), ("y", "", "", "counts")
-    yield Node("Unique", "unique_zipf_ids", inputs("unique_zipf_ids"), {"sorted": 0}, inverse)
-    yield Node("Unique", "unique_floats", inputs("unique_floats"), {}, counts)
+    yield Node("Unique", "2^22 Zipf ids", (zipf_ids(fresh(), count),), {"sorted": 0}, inverse)
+    x = fresh().normal(size=count).astype(np.float32)
+    yield Node("Unique", "2^22 normal float32", (x,), {}, counts)
+    x = np.floor(fresh().normal(size=(scaled(2**20, scale), 3)) * (60, 60, 6))
     # The built-in has no kernel for int32.
-    voxels = inputs("unique_voxel_rows")[0].astype(np.int64)
-    yield Node("Unique", "unique_voxel_rows as int64", (voxels,), {"axis": 0}, inverse)
+    yield Node("Unique", "2^20 voxels of 3 int64", (x.astype(np.int64),), {"axis": 0}, inverse)
 
-    points, updates, shape = inputs("scatter_points")
+    points, updates, shape = point_writes(
+        fresh().integers(0, side, (count, 2)), (side, side)
+    ).inputs
     grid = rng.random(shape, np.float32)
-    yield Node("ScatterND", "scatter_points", (grid, points, updates), {})
-    yield Node("GatherND", "the points of scatter_points", (grid, points), {})
-    yield Node("GatherND", "gather_rows", (table, at[:, None]), {})
+    yield Node("ScatterND", "2^22 points into 4096²", (grid, points, updates), {})
+    yield Node("GatherND", "2^22 points of 4096²", (grid, points), {})
+    yield Node("GatherND", "500,000 of 10^6 rows of 64", (table, at[:, None]), {})
     # No row repeats, because the built-in's threads race on those that do.
     rows = rng.permutation(len(table))[: len(at), None]
-    terms = workloads.summands(rng, (len(rows), table.shape[1]))
+    terms = summands(rng, (len(rows), table.shape[1]))
     yield Node("ScatterND", "distinct rows, add", (table, rows, terms), {"reduction": "add"})
 
     columns = rng.integers(0, shape[1], (shape[0], max(1, shape[1] // 4)))
-    terms = workloads.summands(rng, columns.shape)
+    terms = summands(rng, columns.shape)
     about = "a quarter of each row of a square"
     yield Node("ScatterElements", about, (grid, columns, terms), {"axis": 1})
     yield Node("GatherElements", about, (grid, columns), {"axis": 1})
-    at, terms, shape = inputs("scatter_add_rows")
-    spread = np.repeat(at[:, None], shape[1], 1)
-    sums = np.zeros(shape, np.float32), spread, terms
-    yield Node("ScatterElements", "scatter_add_rows", sums, {"reduction": "add"})
-    yield Node("GatherElements", "the rows of scatter_add_rows", (table, spread), {})
-
-
-def model_of(node: Node, feed: dict[str, np.ndarray]) -> ModelProto:
-    graph = helper.make_graph(
-        [helper.make_node(node.operator, feed, node.outputs, **node.attributes)],
-        "node",
-        [
-            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
-            for name, x in feed.items()
-        ],
-        [helper.make_empty_tensor_value_info(name) for name in node.outputs if name],
-    )
-    return helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 18)])
+    own, cells = fresh(), scaled(10**5, scale)
+    spread = np.repeat(own.integers(0, cells, length)[:, None], 64, 1)
+    sums = np.zeros((cells, 64), np.float32), spread, summands(own, spread.shape)
+    yield Node("ScatterElements", "10^6 rows of 64 added into 10^5", sums, {"reduction": "add"})
+    yield Node("GatherElements", "10^6 of 10^5 rows of 64", (table, spread), {})
 
 
 def runner(model: ModelProto, feed: dict[str, np.ndarray], threads: int) -> Call:
@@ -94,21 +88,18 @@ def runner(model: ModelProto, feed: dict[str, np.ndarray], threads: int) -> Call
     return partial(session.run, None, feed)
 
 
-def race(node: Node, threads: int, seconds: float) -> tuple[float, float]:
+def race(node: Node, threads: int, seconds: float) -> list[float]:
     """Median seconds for a run of the built-in, and of ours, once their outputs prove equal."""
     feed = {f"x{i}": x for i, x in enumerate(node.inputs)}
-    model = model_of(node, feed)
+    only = helper.make_node(node.operator, feed, node.outputs, **node.attributes)
+    model = model_of([only], feed, filter(None, node.outputs))
     rewritten = tensift.onnx.rewrite(model)
     if not rewritten.graph.node[0].domain:
         raise SystemExit(f"{node.operator} on {node.about} was not rewritten")
     built_in, ours = runner(model, feed, threads), runner(rewritten, feed, threads)
     if not all(map(np.array_equal, built_in(), ours())):
         raise SystemExit(f"tensift and the built-in {node.operator} disagree on {node.about}")
-    their_samples, our_samples = [], []
-    for _ in range(LEAST_ROUNDS):
-        their_samples += sample(built_in, seconds / LEAST_ROUNDS)
-        our_samples += sample(ours, seconds / LEAST_ROUNDS)
-    return median(their_samples), median(our_samples)
+    return medians([built_in, ours], seconds)
 
 
 def main() -> None:

@@ -3,7 +3,7 @@
 import os
 import time
 import timeit
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from statistics import median
 from typing import NamedTuple
 
@@ -72,6 +72,15 @@ def sample(call: Call, seconds: float) -> list[float]:
     while time.perf_counter() < deadline:
         samples.append(timer.timeit(batch) / batch)
     return samples
+
+
+def medians(calls: Sequence[Call], seconds: float) -> list[float]:
+    """The median time of each call. They take turns, and each gets about `seconds`."""
+    samples: list[list[float]] = [[] for _ in calls]
+    for _ in range(LEAST_ROUNDS):
+        for times, call in zip(samples, calls, strict=True):
+            times += sample(call, seconds / LEAST_ROUNDS)
+    return list(map(median, samples))
 
 
 def check(idiom: Idiom, expected: list[np.ndarray]) -> float:

@@ -10,7 +10,7 @@ from numpy import ndarray
 from numpy.random import Generator
 
 from bench.jobs import Job
-from bench.workloads import mask, point_writes, sets, summands, zipf_ids
+from bench.workloads import mask, point_writes, summands, zipf_ids
 
 Pattern = Callable[[Generator, int], ndarray]
 
@@ -113,6 +113,14 @@ def mixed(rng: Generator, n: int, kind: str, keys: str, dtypes: str, layout: str
     x = LAYOUTS[layout](KEYS[keys](rng, n) % 2**24)
     own, other = dtypes.split("_in_")
     return Job(kind, (x.astype(own), rng.permutation(np.unique(x[: n // 4])).astype(other)))
+
+
+def sets(lengths: np.ndarray, values: np.ndarray) -> Job:
+    """A sparse matrix in row-major order, with `lengths[i]` of the values in row i."""
+    rows = np.repeat(np.arange(len(lengths)), lengths)
+    columns = np.arange(len(rows)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    shape = (len(lengths), max(1, int(lengths.max())))
+    return Job("set_size", (np.stack([rows, columns], 1), values, shape))
 
 
 def dedupe(rng: Generator, n: int, kind: str, keys: str, dtype: str, layout: str) -> Job:

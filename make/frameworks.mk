@@ -1,5 +1,5 @@
 # The PyTorch operators, tensift.dask and patch(). Their tests are left out of `make test`.
-.PHONY: test-pytorch test-oldest-pytorch test-dask test-patch bench-pytorch bench-dask bench-patch
+.PHONY: test-pytorch test-oldest-pytorch test-dask test-patch bench-dask bench-patch
 
 test-pytorch test-dask: test-%: $(PACKAGE) $(call needs,test)
 	$(PYTHON) -m pytest -q tests/python -m $* $(ARGS)
@@ -27,9 +27,6 @@ test-pyg: $(PACKAGE) $(call programs_need,pyg)
 
 bench-patch: $(PACKAGE) $(call needs,test)
 	THP_MEM_ALLOC_ENABLE=1 $(PYTHON) -m bench.patched_calls $(ARGS)
-
-bench-pytorch: $(PACKAGE) $(call needs,test)
-	$(PYTHON) examples/python/graph_network.py
 
 bench-dask: $(PACKAGE) $(call needs,test flox)
 	$(PYTHON) -m bench.dask_unique $(ARGS)

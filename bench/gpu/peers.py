@@ -5,9 +5,8 @@ Inputs arrive as PyTorch tensors on the device. An idiom's `finish` gets its res
 
 import ctypes
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from types import ModuleType
 from typing import Any
 
 import torch
@@ -15,135 +14,12 @@ from torch import Tensor
 
 from bench.gpu.device import Rehearsal
 from bench.gpu.rows import ANY_WINNER, ATOMIC, HELPED, UNCHECKED, Inputs, Row, Shape
-from bench.gpu.segment_peers import TorchSegments
+from bench.gpu.torch_peer import Idioms, Torch, unique_by_packing
 from bench.jobs import Idiom
-
-Idioms = Iterator[Idiom]
 
 
 def stacked(*coordinates: Tensor) -> Tensor:
     return torch.stack(coordinates)
-
-
-def unique_by_packing(xp: ModuleType, x: Any, widened: Callable[[Any], Any]) -> tuple[Any, Any]:
-    """Dedupes rows of three small integers as one int64 each."""
-    low = x.min()
-    span = widened(x.max() - low + 1)
-    shifted = widened(x - low)
-    packed = (shifted[:, 0] * span + shifted[:, 1]) * span + shifted[:, 2]
-    keys, inverse = xp.unique(packed, return_inverse=True)
-    return xp.stack([keys // span // span, keys // span % span, keys % span], 1) + low, inverse
-
-
-class Torch(TorchSegments):
-    def __init__(self, device: Rehearsal) -> None:
-        self.device = device
-        self.version = f"PyTorch {torch.__version__}"
-
-    def nonzero(self, x: Tensor) -> Idioms:
-        yield Idiom("nonzero", x.nonzero, lambda rows: rows.T)
-
-    def take_above(self, x: Tensor, limit: float) -> Idioms:
-        def call() -> tuple[Tensor, Tensor]:
-            at = (x.view(-1) > limit).nonzero().view(-1)
-            return x.take(at), at
-
-        yield Idiom("nonzero, take", call)
-
-    def compress(self, mask: Tensor, x: Tensor) -> Idioms:
-        yield Idiom("masked_select", partial(x.masked_select, mask))
-
-    def route(self, x: Tensor, size: int) -> Idioms:
-        tokens = torch.arange(x.shape[1], device=x.device).expand_as(x)
-
-        def call() -> tuple[Tensor, Tensor]:
-            ranks = x.cumsum(1)
-            slots = (ranks * x).clamp_(max=size + 1)
-            routed = tokens.new_full((len(x), size + 2), -1).scatter_(1, slots, tokens)
-            return routed[:, None, 1:-1], ranks[:, -1]
-
-        yield Idiom("cumsum, scatter_", self.device.graphed(call))
-
-    def unique_inverse(self, x: Tensor) -> Idioms:
-        yield Idiom("unique", partial(x.unique, return_inverse=True))
-
-    unique_first = unique_inverse
-
-    def unique_counts(self, x: Tensor) -> Idioms:
-        def counted() -> tuple[Tensor, Tensor]:
-            counts = x.view(-1).bincount()
-            values = counts.nonzero().view(-1)
-            return values, counts[values]
-
-        yield Idiom("unique", partial(x.unique, return_counts=True))
-        if not x.is_floating_point():
-            yield Idiom("bincount", counted)
-
-    def unique_rows(self, x: Tensor) -> Idioms:
-        yield Idiom("packed unique", partial(unique_by_packing, torch, x, Tensor.long))
-
-    def unique_with_pad(self, x: Tensor) -> Idioms:
-        columns = torch.arange(x.shape[1], device=x.device)
-
-        sort = partial(x.sort, dim=1, stable=True)
-
-        def finish(keys: Tensor, order: Tensor) -> tuple[Tensor, Tensor]:
-            starts = keys != keys.roll(1, 1)
-            starts[:, 0] = True
-            firsts = order.gather(1, (columns * starts).cummax(1).values)
-            ranks = torch.empty_like(starts).scatter_(1, order, starts).cumsum(1) - 1
-            inverse = torch.empty_like(order).scatter_(1, order, ranks.gather(1, firsts))
-            return torch.zeros_like(x).scatter_(1, inverse, x), inverse
-
-        yield Idiom("sort, scatter_", lambda: finish(*sort()))
-        yield Idiom(f"sort alone{HELPED}", sort, finish)
-
-    def isin(self, x: Tensor, keys: Tensor) -> Idioms:
-        def searched() -> Tensor:
-            ordered = keys.sort().values
-            return ordered[torch.searchsorted(ordered, x).clamp_(max=len(keys) - 1)] == x
-
-        yield Idiom("isin", partial(torch.isin, x, keys))
-        yield Idiom("searchsorted", searched)
-
-    def set_size(self, indices: Tensor, values: Tensor, shape: Shape) -> Idioms:
-        def call() -> Tensor:
-            seen = values.new_zeros((shape[0], int(values.max()) + 1), dtype=torch.bool)
-            seen[indices[:, 0], values] = True
-            return seen.sum(1)
-
-        yield Idiom(f"table{UNCHECKED}", call)
-
-    def scatter_points(self, at: Tensor, updates: Tensor, shape: Shape) -> Idioms:
-        columns = at.unbind(1)
-        yield Idiom(
-            f"index_put_{ANY_WINNER}{UNCHECKED}",
-            lambda: updates.new_zeros(shape).index_put_(columns, updates),
-        )
-
-    def scatter_add(self, at: Tensor, updates: Tensor, shape: Shape) -> Idioms:
-        zeros = partial(updates.new_zeros, shape)
-        yield Idiom(f"index_add_{ATOMIC}{UNCHECKED}", lambda: zeros().index_add_(0, at, updates))
-        yield Idiom(
-            f"index_put_{UNCHECKED}", lambda: zeros().index_put_((at,), updates, accumulate=True)
-        )
-
-    def update_cache(self, cache: Tensor, at: Tensor, rows: Tensor) -> Idioms:
-        """It cannot skip, so its cache has a spare last row for -1 to land in."""
-        padded = torch.cat([cache, cache[:, :1]], 1)
-        items = torch.arange(len(at), device=at.device)[:, None]
-        call = partial(padded.index_put_, (items, at), rows)
-        yield Idiom(f"index_put_{ANY_WINNER}", call, lambda padded: padded[:, :-1])
-
-    def gather(self, x: Tensor, at: Tensor) -> Idioms:
-        marks = ATOMIC * x.requires_grad + UNCHECKED
-        yield Idiom(f"index_select{marks}", partial(x.index_select, 0, at))
-        yield Idiom(f"x[i]{UNCHECKED}", lambda: x[at])
-        if x.requires_grad:
-            yield Idiom(f"embedding{UNCHECKED}", partial(torch.embedding, x, at))
-
-    def gather_elements(self, x: Tensor, at: Tensor) -> Idioms:
-        yield Idiom(f"gather{UNCHECKED}", partial(x.gather, 1, at))
 
 
 class Cupy:

@@ -11,6 +11,7 @@ import tensift
 from bench.gpu.rows import Draw, Inputs, K, M, Row, hashed
 from bench.jobs import Call
 from tensift import _core
+from tensift._types import type_name
 
 
 def number_batches(batches: Tensor) -> tuple[Tensor, Tensor]:
@@ -42,10 +43,6 @@ CALLS: dict[str, Callable[..., Call]] = {
 
 FORMS = ("", "_skip")
 SUM_FORMS = ("", "_any_order_skip")
-
-
-def type_name(dtype: torch.dtype) -> str:
-    return str(dtype).removeprefix("torch.")
 
 
 def group_by(count: int, groups: int) -> Row:

@@ -7,8 +7,8 @@ import torch
 
 import tensift
 from bench.gpu.rows import Draw, Inputs, K, M, Row
-from bench.gpu.segments import type_name
 from bench.jobs import Call
+from tensift._types import type_name
 
 CALLS: dict[str, Callable[..., Call]] = {
     "sort": lambda x: partial(tensift.sort, x),

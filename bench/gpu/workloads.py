@@ -10,6 +10,7 @@ from bench import jobs
 from bench.gpu import segments, sorts
 from bench.gpu.rows import FORMS, Draw, Inputs, K, M, Row, hashed
 from bench.jobs import Call
+from tensift._types import type_name
 
 CALLS: dict[str, Callable[..., Call]] = {
     **jobs.CALLS,
@@ -115,7 +116,7 @@ def add(
         at = at.sort().values if order == "sorted" else at
         return at, d.summands(terms, *width, dtype=dtype), (rows, *width)
 
-    about = f"{segments.type_name(dtype)} {[count, *width]} added into {cells:,}; {order} indices"
+    about = f"{type_name(dtype)} {[count, *width]} added into {cells:,}; {order} indices"
     return Row("scatter_add", draw, about, SUM_FORMS)
 
 
@@ -124,7 +125,7 @@ def gather(count: int, rows: int, *width: int, dtype: torch.dtype = torch.float3
         x = d.uniform(d.scaled(rows), *width, dtype=dtype)
         return x, d.below(len(x), d.scaled(count))
 
-    about = f"{count:,} out of {segments.type_name(dtype)} {[rows, *width]}"
+    about = f"{count:,} out of {type_name(dtype)} {[rows, *width]}"
     return Row("gather", draw, about, ("", "_skip"))
 
 

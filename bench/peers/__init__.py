@@ -10,7 +10,6 @@ from numpy import ndarray
 
 from bench.jobs import Idiom, Job
 
-# The names of their distributions.
 PEERS = ("numpy", "torch", "onnxruntime", "jax", "pandas", "polars", "pyarrow")
 
 

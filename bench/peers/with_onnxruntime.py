@@ -1,13 +1,13 @@
 """ONNX Runtime's idioms: small graphs, on its CPU provider, with its memory arena."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 import onnxruntime
 from numpy import ndarray
-from onnx import NodeProto, helper
+from onnx import ModelProto, NodeProto, helper
 from onnx.helper import make_node
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 
@@ -17,6 +17,18 @@ from bench.peers.common import THREADS
 Shape = tuple[int, ...]
 
 
+def model_of(
+    nodes: list[NodeProto], feed: dict[str, ndarray], outputs: Iterable[str]
+) -> ModelProto:
+    inputs = [
+        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+        for name, x in feed.items()
+    ]
+    results = [helper.make_empty_tensor_value_info(name) for name in outputs]
+    graph = helper.make_graph(nodes, "job", inputs, results)
+    return helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 18)])
+
+
 def _graph(
     nodes: list[NodeProto],
     outputs: str,
@@ -24,15 +36,7 @@ def _graph(
     **feed: ndarray,
 ) -> Iterator[Idiom]:
     """Yields nothing where there is no kernel for the types."""
-    inputs = [
-        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
-        for name, x in feed.items()
-    ]
-    results = [helper.make_empty_tensor_value_info(name) for name in outputs.split()]
-    model = helper.make_model_gen_version(
-        helper.make_graph(nodes, "job", inputs, results),
-        opset_imports=[helper.make_opsetid("", 18)],
-    )
+    model = model_of(nodes, feed, outputs.split())
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = THREADS
     options.log_severity_level = 4

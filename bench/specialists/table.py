@@ -7,13 +7,13 @@ from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
 from itertools import cycle
 from statistics import geometric_mean
-from typing import Any
 
 import numpy as np
 
 from bench.race import Times, duration, limit_threads
-from bench.report import markdown
+from bench.report import against_fastest
 from bench.specialists import native
+from bench.whole.contest import Way, race
 
 # Each workload's arguments at the two sizes.
 WORKLOADS = {
@@ -66,7 +66,7 @@ def parse_arguments() -> argparse.Namespace:
     return args
 
 
-def in_turn(ways: tuple[Any, ...]) -> Any:
+def in_turn(ways: tuple[Way, ...]) -> Way:
     """One contestant's ways for several inputs, as one. The first input is the one checked."""
     turns = cycle(ways)
     return ways[0]._replace(start=lambda: next(turns).start())
@@ -79,7 +79,7 @@ def run_row(name: str, size: str, args: argparse.Namespace) -> tuple[str, Times]
     rng, arguments = np.random.default_rng(args.seed), WORKLOADS[name][SIZES.index(size)]
     inputs = [list(workload(rng, *arguments)) for _ in range(TURNS if size == "small" else 1)]
     ours, *peers = map(in_turn, zip(*inputs, strict=True))
-    times = import_module("bench.whole.contest").race(ours, peers, args.seconds)
+    times = race(ours, peers, args.seconds)
     print(f"{name:24} {size} {duration(times.ours):>9} {times.ratio:6.2f}x", file=sys.stderr)
     return workload.__doc__.format(*arguments), times
 
@@ -90,15 +90,9 @@ def run_table(threads: int, args: argparse.Namespace) -> None:
     names = [name for name in WORKLOADS if any(part in name for part in args.rows)]
     for size in args.sizes:
         rows = dict(run_row(name, size, args) for name in names)
-        columns = {
-            f"Workload: {size}, threads={threads}": list(rows),
-            "tensift": [duration(times.ours) for times in rows.values()],
-            "Fastest peer": [times.fastest_peer for times in rows.values()],
-            "Its time": [duration(min(times.peers.values())) for times in rows.values()],
-            "Ratio": [f"{times.ratio:.2f}x" for times in rows.values()],
-        }
+        table = against_fastest(f"Workload: {size}, threads={threads}", rows)
         mean = geometric_mean(times.ratio for times in rows.values())
-        print(f"\n{markdown(columns)}\n\ngeometric mean {mean:.2f}x\n", flush=True)
+        print(f"\n{table}\n\ngeometric mean {mean:.2f}x\n", flush=True)
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """Checks that several ways to do a job agree, and times them."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -23,10 +23,6 @@ class Way(NamedTuple):
     start: Callable[[], Call]
     # Not timed: rearranges the results, as NumPy arrays, into tensift's order and layout.
     finish: Callable[..., Any] = lambda *results: results
-
-
-# Takes a generator of random numbers and a scale. tensift's way comes first.
-Contest = Callable[[np.random.Generator, float], Iterator[Way]]
 
 
 def way(name: str, call: Call, *finish: Callable[..., Any]) -> Way:

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from bench.race import Times, duration, limit_threads
-from bench.report import markdown
+from bench.report import against_fastest
+from bench.whole.contest import race
 
+# Each takes a generator of random numbers and a scale, and gives the ways. tensift's comes first.
 ROWS = [
     *["graphs.gcn", "graphs.graphsage", "graphs.gat", "recommender.recommender"],
     *["experts.experts", "vision.detection", "vision.voxels", "vision.renumber"],
@@ -38,23 +40,11 @@ def run_row(name: str, args: argparse.Namespace) -> tuple[str, Times]:
     peers = [peer for peer in peers if peer.name.split()[0] in args.peers]
     if not peers:
         raise SystemExit(f"none of --peers can do {name}")
-    times = import_module("bench.whole.contest").race(ours, peers, args.seconds)
+    times = race(ours, peers, args.seconds)
     print(f"{name:45} {duration(times.ours):>9}", file=sys.stderr)
     for peer, seconds in times.peers.items():
         print(f"    {peer:41} {duration(seconds):>9} {seconds / times.ours:6.2f}x", file=sys.stderr)
     return contest.__doc__, times
-
-
-def table(rows: dict[str, Times]) -> str:
-    return markdown(
-        {
-            "Job": list(rows),
-            "tensift": [duration(times.ours) for times in rows.values()],
-            "Best without it": [times.fastest_peer for times in rows.values()],
-            "Its time": [duration(min(times.peers.values())) for times in rows.values()],
-            "Ratio": [f"{times.ratio:.1f}x" for times in rows.values()],
-        }
-    )
 
 
 def main() -> None:
@@ -62,7 +52,8 @@ def main() -> None:
     limit_threads(args.threads)
     warnings.filterwarnings("ignore", "Sparse")
     chosen = [name for name in ROWS if any(part in name for part in args.rows)]
-    print(f"\n{table(dict(run_row(name, args) for name in chosen))}\n")
+    rows = dict(run_row(name, args) for name in chosen)
+    print(f"\n{against_fastest('Job', rows)}\n")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Trains embeddings for items that a dataframe names, and resumes from a checkpoint.
 
-The names are not known in advance, and a step's time follows its batch.
+The names are not known in advance. The gradient is sparse, so a larger table slows no step.
 """
 
 import io

@@ -53,8 +53,8 @@ compare(way("patched", lambda: "report"), way("unpatched", lambda: "another"), 0
 
 def test_a_peer_with_another_result_stops_the_run():
     script = """
-from bench import jobs, race, workloads
-job = workloads.make("nonzero_sparse", 1e-4)
+from bench import jobs, race
+job = jobs.Job("nonzero", ([True, False, True],))
 race.race(job, [jobs.Idiom("off by one", lambda: job.call()() + 1)], 0)
 """
     assert "tensift and off by one disagree" in run("-c", script).stderr
