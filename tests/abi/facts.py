@@ -16,10 +16,14 @@ from xml.etree.ElementTree import Element
 import tensift
 
 HERE = Path(__file__).parent
-HEADER = HERE.parents[1] / "include/tensift.h"
+HEADERS = sorted((HERE.parents[1] / "include").glob("*.h"))
 C_RECORD, PYTHON_RECORD = HERE / "c.txt", HERE / "python.txt"
 MODULES = "tensift", "tensift.dask", "tensift.jax", "tensift.onnx", "tensift.torch"
 ARRAY_API_TUPLES = "unique_all", "unique_counts", "unique_inverse"
+
+
+def public_headers() -> str:
+    return "".join(header.read_text() for header in HEADERS)
 
 
 def run(*command: str | Path, stdin: str = "") -> str:
@@ -39,6 +43,8 @@ def read_abi(header: str, compiler: str) -> Element:
     # Options hold enums as int32_t, so no function leads to those types.
     for name in sorted(set(re.findall(r"\btsf_\w+", code))):
         code += f"__typeof__({name}) *use_{name};\n"
+    for name in re.findall(r"^struct (\w+) {", code, flags=re.MULTILINE):
+        code += f"struct {name} *use_{name};\n"
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder, "header.so")
         flags = "-std=c11", "-g", "-shared", "-fPIC", "-nostdlib", "-Werror=padded"
@@ -73,21 +79,28 @@ class Abi:
                     for parameter in node.iterfind("parameter")
                 )
                 return f"{self.spell(self.type_of(node.find('return')))} ({parameters})"
+            case "class-decl" if node.get("name").startswith("Arrow"):  # these have no typedef
+                return f"struct {node.get('name')}"
             case "class-decl" | "union-decl" | "enum-decl":
                 return node.tag.removesuffix("-decl").replace("class", "struct")
         return node.attrib["name"]
+
+    def fields(self, name: str, node: Element, start: int = 0) -> Iterator[str]:
+        for member in node.iterfind("data-member"):
+            offset = start + int(member.get("layout-offset-in-bits", 0)) // 8
+            field, kind = member[0].get("name"), self.type_of(member[0])
+            if not field:  # an anonymous union's members are its parent's
+                yield from self.fields(name, kind, offset)
+            elif field != "reserved":
+                yield f"{name}.{field} at {offset}: {self.spell(kind)}"
+                yield from self.contents(f"{name}.{field}", kind)
 
     def contents(self, name: str, node: Element) -> Iterator[str]:
         if node.tag in ("class-decl", "union-decl") and node.get("size-in-bits"):
             # With no padding, a new field that moves no other is at the end, or was reserved.
             if not name.endswith("_options"):
                 yield f"{name} has {int(node.get('size-in-bits')) // 8} bytes"
-            for member in node.iterfind("data-member"):
-                offset = int(member.get("layout-offset-in-bits", 0)) // 8
-                field, kind = member[0].get("name"), self.type_of(member[0])
-                if field != "reserved":
-                    yield f"{name}.{field} at {offset}: {self.spell(kind)}"
-                    yield from self.contents(f"{name}.{field}", kind)
+            yield from self.fields(name, node)
         for enumerator in node.iterfind("enumerator"):
             yield f"{name}.{enumerator.get('name')} = {enumerator.get('value')}"
 
@@ -98,10 +111,14 @@ class Abi:
             if (name := node.get("name")).startswith("tsf_"):
                 yield f"{name}: {self.spell(self.type_of(node))}"
                 yield from self.contents(name, self.type_of(node))
+        for node in self.corpus.iterfind(".//class-decl"):
+            if (name := node.get("name")).startswith("Arrow"):
+                yield from self.contents(name, node)
 
 
 def c_facts(header: str, compiler: str = "gcc") -> set[str]:
-    macros = re.findall(r"^#define TSF_.*", run(compiler, "-dM", "-E", "-", stdin=header), re.M)
+    defined = run(compiler, "-dM", "-E", "-", stdin=header)
+    macros = [line.strip() for line in re.findall(r"^#define (?:TSF|ARROW)_.*", defined, re.M)]
     # The version's numbers may change, but the macros must stay.
     macros = [re.sub(r"(TSF_VERSION_\w+) \d+$", r"\1", macro) for macro in macros]
     return {*macros, *Abi(read_abi(header, compiler)).facts()}
@@ -149,5 +166,5 @@ def lost(record: Path, facts: set[str]) -> list[str]:
 
 
 if __name__ == "__main__":
-    for path, found in (C_RECORD, c_facts(HEADER.read_text())), (PYTHON_RECORD, python_facts()):
+    for path, found in (C_RECORD, c_facts(public_headers())), (PYTHON_RECORD, python_facts()):
         path.write_text("".join(f"{fact}\n" for fact in sorted(found)))

@@ -3,7 +3,15 @@
 import re
 
 import pytest
-from facts import C_RECORD, HEADER, PYTHON_RECORD, c_facts, function_facts, lost, python_facts
+from facts import (
+    C_RECORD,
+    PYTHON_RECORD,
+    c_facts,
+    function_facts,
+    lost,
+    public_headers,
+    python_facts,
+)
 
 BROKEN = "These no longer hold, so programs would break. See docs/guarantees.md, Compatibility:\n"
 GATHER_END = "} tsf_gather_options;"
@@ -12,7 +20,7 @@ APPEND_TO_GATHER = GATHER_END, f"tsf_scalar added; {GATHER_END}"
 
 @pytest.mark.parametrize("architecture", ["x86_64", "aarch64"])
 def test_c_interface_has_only_grown(architecture):
-    missing = lost(C_RECORD, c_facts(HEADER.read_text(), f"{architecture}-linux-gnu-gcc"))
+    missing = lost(C_RECORD, c_facts(public_headers(), f"{architecture}-linux-gnu-gcc"))
     assert not missing, BROKEN + "\n".join(missing)
 
 
@@ -22,15 +30,15 @@ def test_python_interface_has_only_grown():
 
 
 def test_every_name_in_the_header_has_a_fact():
-    header = HEADER.read_text()
-    name = re.compile(r"\b(?:tsf|TSF)_\w+")
+    header = public_headers()
+    name = re.compile(r"\b(?:tsf_|TSF_|Arrow|ARROW_)\w+")
     declared = set(name.findall(re.sub(r"/\*.*?\*/", "", header, flags=re.DOTALL)))
     assert declared == set(name.findall(" ".join(c_facts(header))))
 
 
 def lost_by(*edits):
     """Each edit is a pattern, and what replaces its first match in the header."""
-    header = HEADER.read_text()
+    header = public_headers()
     for pattern, replacement in edits:
         header, count = re.subn(pattern, replacement, header, count=1)
         assert count == 1, pattern
@@ -58,6 +66,10 @@ def lost_by(*edits):
         (r"} tsf_output;", "void *added; } tsf_output;", "tsf_output has 24 bytes"),
         (r"} tsf_status_record;", "int64_t added; } tsf_status_record;", "tsf_status_record has"),
         (r"bytes\[16\]", "bytes[8]", "tsf_scalar.as.bytes"),
+        (r"int64_t is_set;", "int64_t given;", "tsf_optional.is_set"),
+        (r"ArrowArray \*chunks", "ArrowSchema *chunks", "tsf_arrow_column.chunks"),
+        (r"null_count, offset", "offset, null_count", "ArrowArray.offset at 16"),
+        (r"ARROW_FLAG_NULLABLE 2", "ARROW_FLAG_NULLABLE 8", "ARROW_FLAG_NULLABLE 2"),
     ],
 )
 def test_incompatible_change_to_the_header_is_caught(pattern, replacement, reported):
