@@ -34,12 +34,28 @@ static const char *type_needed(Accepted accepted, tsf_dtype type, Element elemen
     }
 }
 
+/* What a type of this code must be, for a caller who gave it the wrong bits or lanes. */
+static const char *form_of(uint8_t code) {
+    switch (code) {
+    case TSF_TYPE_TEXT:
+        return "{TSF_TYPE_TEXT, 8 or 32, the width}, or for a tsf_string {TSF_TYPE_STRING, 128, 1}";
+    case TSF_TYPE_STRING:
+        return "{TSF_TYPE_STRING, 128, 1}, whose items are tsf_string";
+    case TSF_TYPE_BINARY:
+        return "{TSF_TYPE_BINARY, 128, 1}, whose items are tsf_string";
+    case TSF_TYPE_ARROW:
+        return "{TSF_TYPE_ARROW, 0, 1}, and only in tsf_unique, a lookup or a key table";
+    default:
+        return "a plain type of whole bytes";
+    }
+}
+
 static tsf_status read_element(Call *call, const char *name, tsf_dtype type, Accepted accepted,
                                Element *element) {
     const bool is_known = tsf_element_of(type, element);
     const char *needed = type_needed(accepted, type, *element);
-    if (!needed && !is_known)
-        needed = "a plain type of whole bytes";
+    if (!is_known && (!needed || type.code == TSF_TYPE_ARROW))
+        needed = form_of(type.code);
     if (!needed && type.code >= TSF_TYPE_TIME && call->device.device_type != TSF_DEVICE_CPU)
         needed = "one of DLPack's on a GPU";
     if (needed)
@@ -195,7 +211,9 @@ static const char *reduction_needs(tsf_reduce reduce, const Input *terms) {
                    : "a sum needs real or complex numbers, or durations";
     case TSF_REDUCE_VAR:
     case TSF_REDUCE_STD:
-        return is_float(element) ? NULL : "a variance needs real numbers, and is a float";
+        if (is_float(element))
+            return NULL;
+        return is_real(element) ? "a variance is a float" : "a variance needs real numbers";
     case TSF_REDUCE_MUL:
         return is_real(element) ? NULL : "a product needs real numbers";
     case TSF_REDUCE_MIN:

@@ -114,10 +114,11 @@ static tsf_status read_arrow(Call *call, const tsf_tensor *tensor, const Input *
 
 tsf_status tsf_read_compared(Call *call, const char *name, const tsf_tensor *tensor,
                              const Input **input, Strings *strings) {
-    if (!tensor || (tensor->dtype.code != TSF_TYPE_ARROW && !is_string(tensor->dtype)))
+    const bool is_arrow = tensor && same_type(tensor->dtype, (tsf_dtype){TSF_TYPE_ARROW, 0, 1});
+    if (!tensor || (!is_arrow && !is_string(tensor->dtype)))
         return tsf_read_input(call, name, tensor, ACCEPT_ORDERED, input);
     *strings = (Strings){.name = name};
-    if (tensor->dtype.code == TSF_TYPE_ARROW)
+    if (is_arrow)
         return read_arrow(call, tensor, input, strings);
     TSF_TRY(tsf_read_input(call, name, tensor, ACCEPT_ANY, input));
     tsf_view_collapse(&strings->pointed, &(*input)->view);

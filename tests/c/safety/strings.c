@@ -145,6 +145,15 @@ static void check_refused(const tsf_tensor *x, const tsf_unique_options *options
         (field) = before;                                                                          \
     } while (0)
 
+TEST(a_string_type_of_the_wrong_size_is_told_the_right_one) {
+    tsf_string name = {"fig", 3};
+    tsf_tensor x = TENSOR(&name, STRING, 1);
+    CHECK_REFUSED_WITH(x.dtype.bits, sizeof name, "must be {TSF_TYPE_STRING, 128, 1}");
+    CHECK_REFUSED_WITH(x.dtype.code, TSF_TYPE_TEXT, "for a tsf_string {TSF_TYPE_STRING, 128, 1}");
+    x.dtype.code = TSF_TYPE_BINARY;
+    CHECK_REFUSED_WITH(x.dtype.bits, 64, "must be {TSF_TYPE_BINARY, 128, 1}");
+}
+
 TEST(descriptors_of_arrow_columns) {
     const void *buffers[] = {NULL, (int32_t[]){0, 1, 2}, "ab"};
     struct ArrowSchema schema = {.format = "u", .release = keep_schema};
@@ -153,6 +162,8 @@ TEST(descriptors_of_arrow_columns) {
     tsf_tensor x = TENSOR(&column, ARROW, 2, 1);
     check_refused(&x, &(tsf_unique_options){sizeof(tsf_unique_options), .axis = tsf_some(0)},
                   "by axis");
+    CHECK_REFUSED_WITH(x.dtype.bits, 8, "must be {TSF_TYPE_ARROW, 0, 1}");
+    CHECK_REFUSED_WITH(x.dtype.lanes, 0, "must be {TSF_TYPE_ARROW, 0, 1}");
     CHECK_REFUSED_WITH(x.data, NULL, "needs data");
     CHECK_REFUSED_WITH(x.shape[0], 3, "chunks hold 2 items");
     CHECK_REFUSED_WITH(schema.release, NULL, "released schema");
