@@ -45,7 +45,10 @@ static PyObject *worded(const Invocation *call, const char *text) {
             subject = "out ";
             text += strlen(NAMES_OF_OUT[i]);
         }
-    PyObject *message = PyUnicode_FromFormat("%s%s", subject, text);
+    /* A KeyTable gives -1 for a null, and `size` pads with it. */
+    const char *advice =
+        strstr(text, "ids has -1 at") == text ? "; out_of_range=\"skip\" leaves such ids out" : "";
+    PyObject *message = PyUnicode_FromFormat("%s%s%s", subject, text, advice);
     if (!message || call->data != ARG_X || !has_trait(call, INDEXES_DATA))
         return message;
     /* The takes are gathers, whose data has NumPy's name. */

@@ -70,27 +70,37 @@ static Parameter parameter_named(const Callable *callable, PyObject *keyword) {
 #define AS_PAIR(foreign, own) {foreign, own},
 static const char *const NAME_PAIRS[][2] = {FOREIGN_NAMES(AS_PAIR)};
 
+typedef struct SignatureText {
+    char text[SIGNATURE_BYTES];
+} SignatureText;
+
+static SignatureText signature_text(const Callable *callable) {
+    const char *docstring = callable->function->docstring;
+    SignatureText line;
+    PyOS_snprintf(line.text, sizeof line.text, "%.*s", (int)strcspn(docstring, "\n"), docstring);
+    return line;
+}
+
 /* The keyword is often another library's name for an option. */
 static bool refuse_keyword(const Callable *callable, PyObject *keyword) {
-    const char *docstring = callable->function->docstring;
-    char text[SIGNATURE_BYTES];
-    PyOS_snprintf(text, sizeof text, "%.*s", (int)strcspn(docstring, "\n"), docstring);
+    const SignatureText line = signature_text(callable);
     const char *meant = NULL;
     for (size_t i = 0; i < sizeof NAME_PAIRS / sizeof *NAME_PAIRS; i++)
         if (PyUnicode_CompareWithASCIIString(keyword, NAME_PAIRS[i][0]) == 0 &&
-            strstr(text, NAME_PAIRS[i][1]))
+            strstr(line.text, NAME_PAIRS[i][1]))
             meant = NAME_PAIRS[i][1];
     return FAIL(PyExc_TypeError, "got an unexpected keyword argument %R%s%s; the signature is %s",
-                keyword, meant ? ", which here is called " : "", meant ? meant : "", text);
+                keyword, meant ? ", which here is called " : "", meant ? meant : "", line.text);
 }
 
 bool signature_bind(Invocation *call, PyObject *const *vector, Py_ssize_t positional_count,
                     PyObject *keywords) {
     const Signature *signature = &call->callable->signature;
     if (positional_count > signature->positional_count)
-        return FAIL(PyExc_TypeError, "takes at most %d positional argument%s, but got %zd",
+        return FAIL(PyExc_TypeError,
+                    "takes at most %d positional argument%s, but got %zd; the signature is %s",
                     signature->positional_count, signature->positional_count == 1 ? "" : "s",
-                    positional_count);
+                    positional_count, signature_text(call->callable).text);
     for (Py_ssize_t i = 0; i < positional_count; i++)
         call->arguments[signature->parameters[i]] = vector[i];
 

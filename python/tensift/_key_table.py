@@ -29,6 +29,7 @@ _CREATE, _INSERT, _LOOK_UP, _READ_KEYS, _READ_SIZE = _core.table_functions.value
 
 _NOT_IN_A_GRAPH = "a KeyTable does not work inside jax.jit, torch.export or another transformation"
 _TRACED = f"{_NOT_IN_A_GRAPH}; call it outside"
+_FOR_TEXT = 'a table of any text starts from np.empty(0, "T")'
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -43,7 +44,10 @@ class _Items(NamedTuple):
 
 def _strings_of_any_length(keys: Array, rows: bool) -> Strings | None:
     strings = None if isinstance(keys, bytes) else strings_in(keys)
-    if strings and strings.is_text is None:  # only an empty table of bytes has such keys
+    if strings and strings.is_text is None:
+        if library_of(type(keys)) == "pandas":  # it holds text as objects, and bytes are rare
+            return strings._replace(is_text=True)
+        # An empty table of bytes has such keys.
         return strings if getattr(keys, "size", None) == 0 else None
     is_fixed = strings and strings.is_fixed and (rows or not isinstance(keys, LIST_CLASSES))
     return None if is_fixed else strings
@@ -80,10 +84,12 @@ class KeyTable:
 
     @_eager
     def __init__(self, keys: Array, *, rows: bool = False, capacity: int | None = None) -> None:
-        advice = "give an array, such as np.empty(0, np.int64)"
+        advice = f"give an array, such as np.empty(0, np.int64); {_FOR_TEXT}"
         if isinstance(keys, (*LIST_CLASSES, range)) and not (keys and leaves_of(keys)):
             raise TypeError(f"KeyTable: keys is an empty list, which has no type; {advice}")
-        if isinstance(keys, int | np.integer | str):  # more likely meant as a capacity or a type
+        if isinstance(
+            keys, int | np.integer | str | type | np.dtype
+        ):  # meant as a capacity or type
             raise TypeError(f"KeyTable: keys is the single value {keys!r}; {advice}")
         self._has_zone = common_zone({"keys": keys})
         self._is_text = None  # True or False only for strings of any length
@@ -140,6 +146,8 @@ class KeyTable:
         strings = strings_in(x) if self._has_strings else None
         if self._is_text is not None:
             strings = strings or only_nulls(x, "KeyTable: x")
+            if strings.is_text and not self._is_text and not len(self):
+                raise TypeError(f"KeyTable: x has text, but the table is for bytes; {_FOR_TEXT}")
             return _Items(exported(strings, "KeyTable: x", self._is_text))
         if strings and not strings.is_fixed:
             return _Items(self._empty, *in_fixed_width(strings, "KeyTable: x", self._empty.dtype))
@@ -173,6 +181,7 @@ class KeyTable:
             raise TypeError(
                 f"KeyTable.insert: item {is_held.argmin()} of x does not fit: the table takes only "
                 f"{self._type}, the type of the keys that it was made from"
+                + (f"; {_FOR_TEXT}" if getattr(self._type, "kind", "") == "U" else "")
             )
         ids = self._run(_INSERT, x, values, index_dtype, where)
         self._has_zone = has_zone

@@ -261,10 +261,10 @@ def test_keywords_need_not_be_interned():
     ("name", "args", "options", "error", "message"),
     [
         ("nonzero", (), {}, TypeError, "missing required argument 'x'"),
-        ("nonzero", (X, 0.5), {}, TypeError, "at most 1 positional argument, but got 2"),
+        ("nonzero", (X, 0.5), {}, TypeError, "1 positional argument, but got 2; the signature"),
         ("nonzero", (X,), {"x": X}, TypeError, "multiple values for argument 'x'"),
         ("nonzero", (X,), {"axis": 0}, TypeError, "unexpected keyword argument 'axis'"),
-        ("nonzero", (None,), {}, TypeError, "x has type object"),
+        ("nonzero", (None,), {}, TypeError, "x has type NoneType, which is not an array"),
         ("nonzero", (X,), {"size": 1.5}, TypeError, "size must be an integer.* not 1.5"),
         ("nonzero", (X,), {"size": 2**70}, ValueError, "size must be an integer"),
         ("nonzero", (X,), {"size": 2**58}, MemoryError, None),
@@ -289,6 +289,8 @@ def test_keywords_need_not_be_interned():
             "one of 'add', 'sum', 'mul', 'prod', 'min'",
         ),
         ("top_k", (X, 1), {"dim": 0}, TypeError, "'dim', which here is called axis"),
+        ("segment_reduce", (X, AT), {"ddof": 1}, TypeError, "here is called correction"),
+        ("segment_reduce", (X, AT), {"skipna": True}, TypeError, "here is called skip_nan"),
         ("nonzero", (X,), {"dim": 0}, TypeError, "'dim'; the signature is nonzero"),
         (
             "segment_reduce",

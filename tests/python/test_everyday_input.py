@@ -281,8 +281,29 @@ def test_a_refusal_names_a_conversion_that_works(x):
 
 @pytest.mark.parametrize("make", [pa.array, pd.array, pl.Series])
 def test_nulls_that_cannot_be_nan_are_named(make):
-    with pytest.raises(TypeError, match="drop or fill the nulls"):
+    with pytest.raises(TypeError, match=r"data has nulls, .*drop or fill the nulls"):
         tensift.gather(make([True, None]), [0])
+
+
+def test_a_refusal_names_the_class_of_the_objects():
+    with pytest.raises(TypeError, match="x has type object, and holds Interval objects"):
+        tensift.unique(pd.cut(pd.Series([1.0, 2.0]), 2))
+
+
+def test_the_id_of_a_null_is_told_how_to_be_left_out():
+    users = pd.Series(["a", None, "a"])
+    ids = tensift.KeyTable(users).lookup(users)
+    with pytest.raises(IndexError, match=r'ids has -1 at position 1, .*; out_of_range="skip"'):
+        tensift.segment_reduce([1, 2, 4], ids)
+    assert tensift.segment_reduce([1, 2, 4], ids, out_of_range="skip").tolist() == [5]
+
+
+@pytest.mark.parametrize(
+    ("data", "dtype", "words"), [([DAY], None, "needs real numbers$"), ([1], int, "is a float$")]
+)
+def test_a_refused_variance_gives_the_one_reason_that_holds(data, dtype, words):
+    with pytest.raises(TypeError, match=f"a variance {words}"):
+        tensift.segment_reduce(data, [0], reduce="var", dtype=dtype)
 
 
 @pytest.mark.parametrize("last", [None, "a", decimal.Decimal("0.1"), 2**70 + 1, DAY])

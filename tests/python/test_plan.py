@@ -126,6 +126,7 @@ def test_offsets_follow_the_rule_of_a_call():
         ({"ids": [0.5]}, TypeError, "ids has type float64"),
         ({"ids": pa.array([0, None])}, ValueError, "ids has nulls"),
         ({"ids": [0], "num_rows": -1}, ValueError, "num_rows is -1"),
+        ({"ids": [0, 1, 1], "num_rows": 2}, ValueError, "num_rows is 2, but without indices"),
     ],
 )
 def test_bad_lists_are_refused_at_once(arguments, error, message):
@@ -147,6 +148,16 @@ def test_a_call_that_does_not_fit_its_plan(options, error, message):
     plan = SegmentPlan([1, 0], indices=[2, 2], num_rows=3)
     with pytest.raises(error, match=f"^segment_reduce: {message}"):
         tensift.segment_reduce(**{"data": np.ones(3), "plan": plan} | options)
+
+
+def test_a_plan_in_the_place_of_ids():
+    with pytest.raises(TypeError, match=r"ids has type SegmentPlan, .*by name, as plan"):
+        tensift.segment_softmax([1.0], SegmentPlan([0]))
+
+
+def test_a_plan_shows_its_sizes():
+    plan = SegmentPlan([1, 0], 5, indices=[2, 2], num_rows=3)
+    assert repr(plan) == "<SegmentPlan of 2 terms in 5 segments>"
 
 
 def test_an_empty_plan():

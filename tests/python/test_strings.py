@@ -155,6 +155,18 @@ def test_no_strings(empty):
     assert (table.insert([]).size, table.insert([None, "u10"]).tolist()) == (0, [-1, 0])
 
 
+@pytest.mark.parametrize("first_batch", [[], [None]])
+def test_a_pandas_column_of_objects_with_no_string_yet_makes_a_table_of_text(first_batch):
+    table = pickle.loads(pickle.dumps(KeyTable(pd.Series(first_batch, dtype=object))))
+    assert table.insert(pd.Series(["u1", None, "u10"], dtype=object)).tolist() == [0, -1, 1]
+
+
+@pytest.mark.parametrize("keys", [[], str, np.dtype("T"), np.empty(0, str), np.empty(0, object)])
+def test_a_wrong_start_for_a_table_of_text_is_told_the_right_one(keys):
+    with pytest.raises(TypeError, match=r'starts from np.empty\(0, "T"\)'):
+        KeyTable(keys).insert(["u10"])
+
+
 def test_an_empty_table_of_bytes_pickles():
     assert pickle.loads(pickle.dumps(KeyTable(pa.array([], pa.binary())))).insert(b"\xff") == 0
 
@@ -257,12 +269,14 @@ def test_bad_input_is_refused_and_leaves_a_table_as_it_was(x, error, words):
         (lambda: tensift.isin(PLAIN, [b"new"]), "keys has bytes, but is compared with text"),
         (lambda: tensift.isin(PLAIN, [1]), "keys has type int64, but is compared with strings"),
         (lambda: tensift.isin([1], PLAIN), "x has type int64, but is compared with strings"),
-        (lambda: tensift.isin(PLAIN, {"b"}), r"give list\(keys\)"),
+        (lambda: tensift.isin(PLAIN, {"b"}), r"^isin: keys has type set, .*give list\(keys\)"),
         (lambda: KeyTable([b"a"]).insert(PLAIN), "x has text, but is compared with bytes"),
         (lambda: KeyTable(PLAIN).lookup([1]), "x has type int64, but is compared with strings"),
         (lambda: KeyTable(np.array([["a"]], "T"), rows=True), "compared by rows"),
         (lambda: tensift.unique(PLAIN, size=9, fill=b"a"), "fill is b'a'"),
         (lambda: tensift.gather(PLAIN, [0]), r"give unique\(data, return_inverse=True\)"),
+        (lambda: tensift.argsort(pd.Series(["a", None])), "x has strings of any length, which"),
+        (lambda: tensift.group_by(pd.Series(["a", None])), r"^group_by: .* give unique\(ids,"),
     ],
 )
 def test_strings_meet_only_their_own_kind(call, words):

@@ -142,3 +142,18 @@ def test_listed_weights_compile_with_a_plan():
 
     compiled = torch.compile(weighted, backend="aot_eager", fullgraph=True)
     assert torch.equal(compiled(tensor([1.0, 3.0]).half()), tensor([1.5, 0.1]))
+
+
+def test_a_plan_made_in_inference_mode_serves_for_training():
+    with torch.inference_mode():
+        plan = tensift.SegmentPlan(torch.tensor([1, 0, 1]), indices=[1, 1, 0], num_rows=2)
+    data, weights = torch.ones(2, requires_grad=True), torch.ones(3, requires_grad=True)
+    tensift.segment_reduce(data, weights=weights, plan=plan).sum().backward()
+    assert (data.grad.tolist(), weights.grad.tolist()) == ([1, 2], [1, 1, 1])
+
+
+def test_a_checkpoint_with_a_plan_loads_once_the_class_is_allowed(tmp_path):
+    torch.save({"plan": tensift.SegmentPlan(torch.tensor([1, 0, 1]))}, tmp_path / "checkpoint")
+    with torch.serialization.safe_globals([tensift.SegmentPlan]):
+        plan = torch.load(tmp_path / "checkpoint")["plan"]
+    assert tensift.segment_reduce(torch.ones(3), plan=plan).tolist() == [1, 2]

@@ -4,15 +4,16 @@ The extension sends a call here if one of its arrays is neither a plain array no
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tensift import _core
 from tensift._inputs.columns import column_array, ordered_categories
+from tensift._inputs.inference import refuse_type
 from tensift._inputs.lists import columns_in, is_literal, nulls_of, readable
-from tensift._inputs.strings import Strings, copied, exported, only_nulls, rank_of, strings_in
+from tensift._inputs.strings import TEXT, Strings, copied, exported, only_nulls, rank_of, strings_in
 from tensift._inputs.zones import common_zone
 
 Given = dict[str, Any]
@@ -53,6 +54,12 @@ def _refuse_own_order(operands: Given) -> None:
         )
 
 
+def _refuse_nulls(indices: object, name: str) -> NoReturn:
+    if (strings := strings_in(indices)) and strings.is_text is not None:
+        refuse_type(np.empty(0, TEXT), name)  # the strings would be refused with no nulls too
+    raise ValueError(f"{name} has nulls; leave those rows out of every argument")
+
+
 def _with_mask_tested(given: Given, nulls: NDArray[np.bool_]) -> Given:
     """No value can stand for a null in every test, so the test is made here."""
     test = {name: given[name] for name in ("mode", "value", "eps") if name in given}
@@ -73,7 +80,7 @@ def checked(function: str, given: Given) -> Given:
             _refuse_own_order(masks)
         for name, indices in _of_kinds(given, "INDICES").items():
             if nulls_of(indices, name).any():
-                raise ValueError(f"{name} has nulls; leave those rows out of every argument")
+                _refuse_nulls(indices, name)
         nulls = nulls_of(given["mask"] if function == "cond_take" else None, "mask")
     except (TypeError, ValueError) as error:
         error.args = (f"{function}: {error}",)

@@ -71,35 +71,52 @@ def infer(values: object, name: str, may_round: bool = False) -> NDArray[Any]:
     return array
 
 
-def _remedy_for_objects(array: NDArray[Any], name: str) -> str:
+def _refusal_of_one_object(value: object, name: str) -> str:
+    """NumPy wraps whatever it cannot read in an array of rank 0."""
+    remedy = ""
+    if hasattr(value, "toarray"):
+        remedy = f"; give {name}.toarray()"
+    elif isinstance(value, abc.Set | abc.Iterator | abc.ValuesView):
+        remedy = f"; give list({name})"
+    elif type(value).__name__ == "SegmentPlan":
+        remedy = "; give it by name, as plan"
+    return f"{name} has type {type(value).__name__}, which is not an array{remedy}"
+
+
+def _refusal_of_objects(array: NDArray[Any], name: str) -> str:
     """A conversion is advised only once it has been tried on every item."""
-    if not array.ndim and hasattr(array[()], "toarray"):
-        return f"give {name}.toarray()"
-    if not array.ndim and isinstance(array[()], abc.Set | abc.Iterator | abc.ValuesView):
-        return f"give list({name})"
     items = array.astype(object)
     classes = set(map(type, items.flat))
-    if (
-        any(issubclass(item_class, str | bytes) for item_class in classes)
-        and len(classes - {type(None)}) == 1
+    held = {item_class.__name__ for item_class in classes} - {"NoneType", "NAType"}
+    if array.dtype.kind == "T" or (
+        len(held) == 1 and any(issubclass(item_class, str | bytes) for item_class in classes)
     ):
-        return f"to number its strings, give unique({name}, return_inverse=True)[1]"
-    if not {"NoneType", "NAType"}.isdisjoint(item_class.__name__ for item_class in classes):
-        return NULL_REMEDY
+        remedy = f"to number them, give unique({name}, return_inverse=True)[1]"
+        return f"{name} has strings of any length, which this call does not take; {remedy}"
+    if not array.ndim:
+        return _refusal_of_one_object(array[()], name)
+    if len(held) < len(classes):
+        return f"{name} has nulls, which make its items Python objects; {NULL_REMEDY}"
     inferred = infer(items.tolist(), name).dtype
+    remedy = f"give np.asarray({name}).tolist()"
     if inferred.kind == "O":
-        return "give it one plain type, or number its values first"
-    if inferred.kind == "f" and classes == {int}:
-        return "no type of 64 bits holds its integers, so give floats"
-    return f"give np.asarray({name}).tolist()"
+        remedy = "give it one plain type, or number its values first"
+    elif inferred.kind == "f" and classes == {int}:
+        remedy = "no type of 64 bits holds its integers, so give floats"
+    kinds = " and ".join(sorted(held)[:3]) or "Python"
+    return f"{name} has type object, and holds {kinds} objects; {remedy}"
 
 
-def refuse_type(array: NDArray[Any], name: str) -> NoReturn:
-    """Raise for an array whose items are not plain bytes."""
+def type_refusal(array: NDArray[Any], name: str) -> str:
+    """Say why an array's items are not plain bytes, and what to give instead."""
     if array.dtype.kind in "OT":
-        cause, remedy = "whose items lie outside it", _remedy_for_objects(array, name)
-    elif array.dtype.hasobject:
+        return _refusal_of_objects(array, name)
+    if array.dtype.hasobject:
         cause, remedy = "which refers to Python objects", "leave those fields out, or convert them"
     else:
         cause, remedy = f"whose items have {array.itemsize} bytes", "give it another type"
-    raise TypeError(f"{name} has type {array.dtype}, {cause}; {remedy}")
+    return f"{name} has type {array.dtype}, {cause}; {remedy}"
+
+
+def refuse_type(array: NDArray[Any], name: str) -> NoReturn:
+    raise TypeError(type_refusal(array, name))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tensift import _core
 from tensift._inputs.columns import columns_of, item_type, library_of
-from tensift._inputs.inference import refuse_type
+from tensift._inputs.inference import type_refusal
 from tensift._inputs.lists import columns_in, is_literal, leaves_of, readable, without_arrow_scalar
 from tensift._inputs.times import TIME_CLASSES
 from tensift._types import Array, Flags
@@ -76,7 +76,8 @@ def only_nulls(values: object, name: str) -> Strings:
     """For what meets strings but has none. A column with no value often has a float type."""
     array = np.asarray(readable(values, name))
     if array.dtype == object:
-        refuse_type(array, name.rpartition(" ")[2])
+        function, _, parameter = name.partition(": ")
+        raise TypeError(f"{function}: {type_refusal(array, parameter)}")
     if (array == array).any():
         raise TypeError(f"{name} has type {array.dtype}, but is compared with strings")
     return Strings(np.full(array.shape, None), None)

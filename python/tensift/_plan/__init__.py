@@ -4,8 +4,11 @@ lists.py  builds its lists
 calls.py  runs a function by them
 """
 
+import contextlib
 import math
 import operator
+import sys
+from collections.abc import Iterator
 from typing import Any, Literal, SupportsIndex, final
 
 from tensift import _core
@@ -29,12 +32,26 @@ def _data_shape(ids: Array, offsets: Array, indices: Array, num_rows: Any) -> tu
     if (ids is None) == (offsets is None):
         raise ValueError("give exactly one of ids and offsets")
     if num_rows is None and indices is not None:
-        raise ValueError("indices needs num_rows")
+        raise ValueError("indices needs num_rows, the length of the data that they index")
     if num_rows is None:
         return (max(count_ids(offsets) - 1, 0),) if ids is None else tuple(ids.shape)
     if operator.index(num_rows) < 0:
         raise ValueError(f"num_rows is {num_rows}, but must not be negative")
+    if ids is not None and indices is None and ids.ndim and len(ids) != num_rows:
+        raise ValueError(
+            f"num_rows is {num_rows}, but without indices the data has a row for each of the "
+            f"{len(ids)} ids"
+        )
     return (int(num_rows), *(ids.shape[1:] if ids is not None and indices is None else ()))
+
+
+@contextlib.contextmanager
+def _outside_inference_mode() -> Iterator[None]:
+    """A plan that is first made in a validation pass must serve for training too."""
+    torch = sys.modules.get("torch")
+    is_inside = torch and torch.is_inference_mode_enabled()
+    with torch.inference_mode(False) if torch and is_inside else contextlib.nullcontext():
+        yield
 
 
 @final  # a pickle would drop what a subclass adds
@@ -58,7 +75,7 @@ class SegmentPlan:
         num_rows: SupportsIndex | None = None,
         out_of_range: Literal["error", "skip"] = "error",
     ) -> None:
-        with calls.speaking_as("SegmentPlan"):
+        with calls.speaking_as("SegmentPlan"), _outside_inference_mode():
             given = checked("SegmentPlan", {"ids": ids, "offsets": offsets, "indices": indices})
             self._arrays = {name: _copy(numbers, name) for name, numbers in given.items()}
             ids, offsets, indices = self._arrays.values()
@@ -84,7 +101,13 @@ class SegmentPlan:
             fewest_rows = 0 if out_of_range == "skip" else shape[0]
         terms = shape if indices is None else tuple(self._arrays["indices"].shape)
         self._shapes = calls.Shapes(shape, terms, fewest_rows)
-        self._lists = lists.build(ids, count, offsets, indices, math.prod(terms), math.prod(shape))
+        with _outside_inference_mode():
+            sizes = math.prod(terms), math.prod(shape)
+            self._lists = lists.build(ids, count, offsets, indices, *sizes)
+
+    def __repr__(self) -> str:
+        terms, segments = math.prod(self._shapes.terms), len(self._lists.sizes)
+        return f"<SegmentPlan of {terms} terms in {segments} segments>"
 
     def __getstate__(self) -> dict[str, Any]:
         return self._arrays | dict(self._options)
