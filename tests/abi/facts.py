@@ -19,6 +19,7 @@ HERE = Path(__file__).parent
 HEADERS = sorted((HERE.parents[1] / "include").glob("*.h"))
 C_RECORD, PYTHON_RECORD = HERE / "c.txt", HERE / "python.txt"
 MODULES = "tensift", "tensift.dask", "tensift.jax", "tensift.onnx", "tensift.torch"
+MODULES += "tensift.torch_scatter", "tensift.torch_scatter.composite"
 ARRAY_API_TUPLES = "unique_all", "unique_counts", "unique_inverse"
 
 
