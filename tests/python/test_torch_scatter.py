@@ -304,6 +304,23 @@ def test_a_trace_of_sums_holds_only_pytorchs_operators():
     assert (graph(2 * src) == 2).all()
 
 
+def test_negative_zeros_sum_to_zero():
+    src, index = -torch.zeros(4, 3), torch.tensor([0, 0, 1, 1])
+    for reduce in ("sum", "mean"):
+        assert not ts.scatter(src, index, 0, reduce=reduce).signbit().any()
+        assert not ts.segment_csr(src, torch.tensor([0, 2, 4]), reduce=reduce).signbit().any()
+
+
+def test_src_may_change_after_its_deviation_is_taken():
+    def scaled(leaf):
+        src, index = leaf * 1, torch.tensor([0, 1, 0, 1, 1])
+        src /= ts.scatter_std(src, index, 0)[index]
+        return src
+
+    leaf = torch.arange(10.0).double().view(5, 2).square().requires_grad_()
+    assert torch.autograd.gradcheck(scaled, leaf) and torch.autograd.gradgradcheck(scaled, leaf)
+
+
 def test_the_patch_lends_the_name(tmp_path, monkeypatch):
     (tmp_path / "torch_scatter.py").write_text("")
     monkeypatch.syspath_prepend(tmp_path)

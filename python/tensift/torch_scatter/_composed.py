@@ -43,29 +43,35 @@ def _deviations(src: Tensor, index: Tensor, terms: Tensor, dim: int) -> Tensor:
 
 
 class _SquaredDeviations(torch.autograd.Function):  # type: ignore[misc]
-    """Deviations sum to zero, so the first derivative need not pass through the means."""
+    """Deviations sum to zero, so the first derivative need not pass through the means.
+
+    The second does, by way of the second result. `src` is not saved: a program may change it.
+    """
 
     @staticmethod
-    def forward(ctx: Any, src: Tensor, index: Tensor, terms: Tensor, dim: int) -> Tensor:
+    def forward(ctx: Any, src: Tensor, index: Tensor, terms: Tensor, dim: int) -> Any:
         deviations = _deviations(src, index, terms, dim)
         ctx.dim = dim
-        ctx.save_for_backward(src, index, terms, deviations)
-        return total(deviations * deviations, index, dim, terms.shape[dim], False)
+        ctx.set_materialize_grads(False)
+        ctx.save_for_backward(index, terms, deviations)
+        return total(deviations * deviations, index, dim, terms.shape[dim], False), deviations
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        src, index, terms, deviations = ctx.saved_tensors
-        if torch.is_grad_enabled():
-            deviations = _deviations(src, index, terms, ctx.dim)
-        slopes = gather(2 * grad, index, ctx.dim, src.shape[ctx.dim], False)
-        return slopes.mul_(deviations), None, None, None
+    def backward(ctx: Any, grad: Tensor | None, second: Tensor | None) -> tuple[Tensor | None, ...]:
+        index, terms, deviations = ctx.saved_tensors
+        found = None if second is None else _deviations(second, index, terms, ctx.dim)
+        if grad is not None:
+            slopes = gather(2 * grad, index, ctx.dim, deviations.shape[ctx.dim], False)
+            slopes.mul_(deviations)
+            found = slopes if found is None else found + slopes
+        return found, None, None, None
 
 
 @operator
 def squared_deviations(src: Tensor, index: Tensor, terms: Tensor, dim: int) -> Tensor:
     """Sum the squares of each segment's deviations from its mean. `terms` has the counts."""
     if is_readable(src) and private.forward_level() < 0:  # the function has only a backward pass
-        return _SquaredDeviations.apply(src, index, terms, dim)
+        return _SquaredDeviations.apply(src, index, terms, dim)[0]
     deviations = _deviations(src, index, terms, dim)
     return total(deviations * deviations, index, dim, terms.shape[dim], False)
 

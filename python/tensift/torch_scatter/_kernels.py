@@ -70,7 +70,7 @@ def total(src: Tensor, index: Tensor, dim: int, size: int, is_csr: bool) -> Tens
     if dim > 0 and len(segments.keys) == 1 and not is_csr:  # no transposes, so a packed gradient
         zeros = src.new_zeros(()).expand(resized(shape, dim, size))
         return _core.scatter(zeros, segments.ids, src, dim, reduce="add")
-    return segments.restored(segments.reduce(segments.rows_of(src), dtype=src.dtype), size)
+    return segments.sums(src, dtype=src.dtype)
 
 
 def divide(sums: Tensor, terms: Tensor, rounding: str) -> Tensor:
@@ -86,7 +86,7 @@ def mean(src: Tensor, index: Tensor, dim: int, size: int, is_csr: bool, rounding
     is_fused = is_csr or (dim == 0 and _is_quicker_than_pytorch(src, src.shape, index, dim))
     if is_fused and src.is_floating_point():
         segments = Segments(src.shape, index, dim, size, is_csr)
-        return segments.restored(segments.reduce(segments.rows_of(src), reduce="mean"), size)
+        return segments.sums(src, reduce="mean")
     is_narrow = src.itemsize == 2 and src.is_floating_point()
     sums = total(src.float() if is_narrow else src, index, dim, size, is_csr)
     means = divide(sums, counts(src, index, dim, size, is_csr), rounding)

@@ -108,6 +108,13 @@ class Segments:
             **options,
         )
 
+    def sums(self, src: Tensor, **options: Any) -> Tensor:
+        """torch_scatter starts from 0.0, so terms of -0.0 do not give -0.0."""
+        rows = self.reduce(self.rows_of(src), **options)
+        if rows.is_floating_point() and is_readable(rows):
+            rows.detach().add_(0)
+        return self.restored(rows, self.size)
+
     def places(self, positions: Tensor) -> Tensor:
         """Return where along `dim` these rows lie. For -1, that is one past the end."""
         places, length = positions, self.shape[self.dim]
