@@ -22,9 +22,10 @@ from tensift._patch.pyg_values import (
 from tensift._patch.torch_values import has_negative_zero, size_at, size_of
 from tensift._types import Array
 
-_SUMS = {"sum": "add", "mean": "mean"}
-_FLOWS = {"source_to_target": 1, "target_to_source": 0}  # the row that holds the targets
+_SUMS = {"sum": "add", "add": "add", "mean": "mean"}
 _EXTREMES = {"min": "min", "max": "max", "amin": "min", "amax": "max"}
+_NOT_IN_SEGMENT = ("add", "amin", "amax")
+_FLOWS = {"source_to_target": 1, "target_to_source": 0}  # the row that holds the targets
 
 
 def _is_finite(data: Array) -> bool:
@@ -68,13 +69,12 @@ def scatter(
     ids = as_index(index)
     if ids is None or not is_first(dim, src.ndim) or not _is_count(dim_size):
         return None
-    reduce = "sum" if reduce == "add" else reduce
     return _reduced(src, reduce, any_ties, ids=ids, num_segments=dim_size)
 
 
 def segment(src: Any, ptr: Array, reduce: str, *, any_ties: bool) -> Array | None:
     offsets = as_index(ptr)
-    if offsets is None or len(offsets) < 2 or offsets[0] != 0 or reduce in ("amin", "amax"):
+    if offsets is None or len(offsets) < 2 or offsets[0] != 0 or reduce in _NOT_IN_SEGMENT:
         return None
     return _reduced(src, reduce, any_ties, offsets=offsets)
 
@@ -99,7 +99,7 @@ def softmax(src: Array, index: Array, ptr: Array, num_nodes: int | None, dim: in
 
 def spmm(src: Array, other: Array, reduce: str) -> Array | None:
     """Other layouts warn, and autocast would make the product 16-bit."""
-    how = _SUMS.get("sum" if reduce == "add" else reduce)
+    how = _SUMS.get(reduce)
     if not (how and is_data(other) and is_unobserved(other)) or torch.is_autocast_enabled("cpu"):
         return None
     if src.requires_grad or src.dim() != 2 or other.dim() != 2 or src.shape[1] != len(other):
@@ -134,10 +134,10 @@ def gcn_norm(
         edge_index = loops.new_empty((2, len(ends[0]) + num_nodes))
         ends = [torch.cat([ends[row], loops], out=edge_index[row]) for row in (0, 1)]
     targets = ends[_FLOWS[flow]]
-    ones = torch.ones((), dtype=dtype).expand(targets.shape)
-    scales = run(_core.segment_reduce, ones, targets, num_nodes).pow_(-0.5)
+    degrees = run(_core.segment_reduce, targets, targets, num_nodes, reduce="count")
+    scales = degrees.to(dtype).pow_(-0.5)
     scales.masked_fill_(scales == math.inf, 0)
-    return edge_index, scales.index_select(0, ends[0]) * scales.index_select(0, ends[1])
+    return edge_index, scales.index_select(0, ends[0]).mul_(scales.index_select(0, ends[1]))
 
 
 def _product_size(args: tuple[Any, ...], kwargs: dict[str, Any]) -> int:

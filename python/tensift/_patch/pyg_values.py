@@ -9,6 +9,7 @@ import torch
 from torch_geometric import Index
 
 from tensift import _core
+from tensift._frameworks import torch_c
 from tensift._frameworks import torch_private as private
 from tensift._patch.gate import Function
 from tensift._patch.numpy_values import flushes_subnormals
@@ -22,9 +23,7 @@ _INDICES = (torch.int64,)
 def is_unobserved(tensor: Array) -> bool:
     """Whether no tracer, transform, mode or saved-tensor hook would see other operators run."""
     return not (
-        private.count_dispatch_modes()
-        or private.is_pre_dispatch()
-        or private.are_transforms_active()
+        any(is_watching() for is_watching in torch_c.watchers)
         or private.forward_level() >= 0
         or torch.overrides.has_torch_function_unary(tensor)
         # A checkpoint needs its second run to save the same tensors, even after the patch ends.
