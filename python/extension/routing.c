@@ -48,7 +48,7 @@ static int is_self_evident(PyObject *value) {
     return is_owned;
 }
 
-/* Any other array may have zones, nulls or categories, so _inputs/calls.py must see the whole call.
+/* Any other array may have zones, nulls or categories, so _inputs must see the whole call.
  * A `handoff` of None sends the call there. */
 static bool ask_values(Invocation *call) {
     if (call->callable->is_kernel || has_trait(call, EAGER_ONLY))

@@ -10,14 +10,8 @@ from tensift import _plan
 from tensift._frameworks import framework_class_of, framework_of, handoff_check
 from tensift._frameworks.base import MOVED, Handoff
 from tensift._frameworks.implied import blank_record, count_ids, number_type
-from tensift._frameworks.operands import (
-    export,
-    in_numpy,
-    lookup_keys,
-    shift_positions,
-    weight_type,
-    widen,
-)
+from tensift._frameworks.keys import fit_sought, lookup_keys, shift_positions, widen
+from tensift._frameworks.operands import export, in_numpy, weight_type
 from tensift._frameworks.scalars import (
     compared_bytes,
     dimensions,
@@ -25,8 +19,8 @@ from tensift._frameworks.scalars import (
     is_scalar,
     plain_scalar,
 )
-from tensift._frameworks.sought import fit_sought
 from tensift._inputs import calls
+from tensift._inputs.checks import checked
 from tensift._inputs.columns import library_of
 from tensift._inputs.inference import refuse_type
 from tensift._results import NAMED_TUPLES
@@ -53,13 +47,11 @@ def dispatch(
     `flat` names data to be read as 1-D.
     """
     if "plan" in given:
-        return _plan.call(function, calls.checked(function, given) if _has_column(given) else given)
+        return _plan.call(function, checked(function, given) if _has_column(given) else given)
     if not handoff:
-        return calls.call(
-            function, calls.checked(function, given | {"axis": None} if flat else given)
-        )
+        return calls.call(function, checked(function, given | {"axis": None} if flat else given))
     if _has_column(given):
-        given = calls.checked(function, given)
+        given = checked(function, given)
     if flat:  # by the data's own framework, so that a gradient follows
         data = given[flat]
         if not framework_class_of(type(data)):

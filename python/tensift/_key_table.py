@@ -9,7 +9,8 @@ import numpy as np
 
 from tensift import _core
 from tensift._frameworks import cuda, framework_of
-from tensift._frameworks.operands import cast_keys, is_listed
+from tensift._frameworks.keys import cast_keys
+from tensift._frameworks.operands import is_listed
 from tensift._inputs.columns import library_of
 from tensift._inputs.lists import LIST_CLASSES, leaves_of, nulls_of, readable, without_arrow_scalar
 from tensift._inputs.strings import (
@@ -87,18 +88,16 @@ class KeyTable:
         advice = f"give an array, such as np.empty(0, np.int64); {_FOR_TEXT}"
         if isinstance(keys, (*LIST_CLASSES, range)) and not (keys and leaves_of(keys)):
             raise TypeError(f"KeyTable: keys is an empty list, which has no type; {advice}")
-        if isinstance(
-            keys, int | np.integer | str | type | np.dtype
-        ):  # meant as a capacity or type
+        # These were more likely meant as a capacity or a type.
+        if isinstance(keys, int | np.integer | str | type | np.dtype):
             raise TypeError(f"KeyTable: keys is the single value {keys!r}; {advice}")
         self._has_zone = common_zone({"keys": keys})
         self._is_text = None  # True or False only for strings of any length
         if strings := _strings_of_any_length(keys, rows):
             self._is_text = bool(strings.is_text)
             keys = exported(strings, "KeyTable: keys", self._is_text)
-        elif (
-            library_of(type(keys)) and (nulls := nulls_of(keys, "keys")).any()
-        ):  # left in, they would make integers floats
+        elif library_of(type(keys)) and (nulls := nulls_of(keys, "keys")).any():
+            # Left in, the nulls would turn integers into floats.
             kept = ~nulls.any(-1) if rows else ~nulls
             keys = np.asarray(readable(keys, "keys", nulls_are_zero=True))[kept]
         gpu_arrays: dict[int, Array] = {}

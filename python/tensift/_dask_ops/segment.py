@@ -7,7 +7,7 @@ import numpy as np
 
 from tensift import _core
 from tensift._dask_ops.graph import Graph, TaskResult, as_lazy, check_chunks
-from tensift._inputs.calls import checked
+from tensift._inputs.checks import checked
 from tensift._operators.record import REDUCTIONS
 from tensift._types import Array
 

@@ -9,7 +9,7 @@ import numpy as np
 from tensift import _core
 from tensift._dask_ops.graph import Graph, as_lazy, chunk_count, in_slabs, sample_of
 from tensift._frameworks.base import TESTED
-from tensift._inputs.calls import checked
+from tensift._inputs.checks import checked
 from tensift._types import Array
 
 

@@ -6,7 +6,7 @@ torch_private.py  PyTorch's private names
 cuda.py           order and lifetime between the frameworks' streams
 operands.py       any array argument, as the extension reads it
 scalars.py        any scalar argument, likewise
-sought.py         the values that `searchsorted` seeks, in the type of the sorted ones
+keys.py           keys and sought values, in the data's type
 implied.py        a `dtype`, a record's default fill, and an omitted number of segments
 """
 

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from tensift._frameworks import framework_class_of
-from tensift._frameworks.base import INSPECTED, TESTED, WRITTEN, Framework, capsule_of, stream_for
+from tensift._frameworks.base import TESTED, WRITTEN, Framework, capsule_of, stream_for
 from tensift._inputs import convert
-from tensift._inputs.casts import FLOATS_ROUND, NOTHING_ROUNDS, NUMBERS_ROUND, Cast, cast, mismatch
-from tensift._inputs.inference import refuse_type
+from tensift._inputs.casts import FLOATS_ROUND, NUMBERS_ROUND, cast
 from tensift._inputs.lists import is_literal, readable, without_arrow_scalar
 from tensift._types import Array, ElementType, is_opaque, type_name
 
@@ -122,68 +121,3 @@ def in_numpy(source: Any) -> Array:
     if isinstance(source, np.ndarray):
         return source
     return np.from_dlpack(types.SimpleNamespace(__dlpack__=lambda **_: source))
-
-
-def _on_host(source: Any, name: str, data_name: str, wanted: ElementType) -> Array:
-    try:
-        array = in_numpy(export(source, name, "DATA", INSPECTED))
-    except (BufferError, RuntimeError):
-        raise TypeError(f"{name} must have the type of {data_name}, {wanted}") from None
-    if array.dtype.kind in "OT":
-        refuse_type(array, name)
-    return array
-
-
-def widen(source: Any, name: str, data_name: str, wanted: ElementType) -> Array:
-    """Return times in a finer unit, or strings at a greater width. Nothing else is converted."""
-    array = _on_host(source, name, data_name, wanted)
-    can_widen = name != "out" and array.dtype.kind in "MmSU" and isinstance(wanted, np.dtype)
-    is_safe = can_widen and np.dtype(wanted).kind != "V" and np.can_cast(array.dtype, wanted)
-    answer = cast(array, wanted, NOTHING_ROUNDS) if is_safe else None
-    if answer is None:
-        raise mismatch(name, array.dtype, data_name, wanted)
-    if answer[1] is not None:
-        raise ValueError(f"{name} has {array[~answer[1]][0]}, which does not fit {wanted}")
-    return answer[0]
-
-
-def cast_keys(keys: Any, name: str, data_name: str, wanted: ElementType, framework: Any) -> Cast:
-    """Return keys in the type that they are compared with. Those that change can match nothing."""
-    is_list = is_listed(keys, wanted)
-    keys = readable(keys, name) if is_list else _on_host(keys, name, data_name, wanted)
-    if isinstance(wanted, np.dtype) and issubclass(wanted.type, np.void):
-        return np.zeros(0, wanted), None  # the library says why this type cannot be compared
-    answer = (framework.cast if framework else cast)(
-        keys, wanted, FLOATS_ROUND if is_list else NOTHING_ROUNDS
-    )
-    if answer is None:
-        raise mismatch(name, np.asarray(keys).dtype, data_name, wanted)
-    return answer
-
-
-def lookup_keys(
-    keys: Any, wanted: ElementType, framework: Any, rows: object, must_cast: bool
-) -> tuple[Any, int]:
-    """Return the keys of `isin` or `index_of` as an array, and how many leading keys were cut off.
-
-    A key that can match nothing is replaced by an earlier one, since a repeat is never found. Those
-    that have no earlier one are cut off, and `shift_positions` makes up for that.
-    """
-    keys = without_arrow_scalar(keys)
-    is_list, skipped = is_listed(keys, wanted), 0
-    if not (is_list or must_cast):
-        return export(keys, "keys", "KEYS", INSPECTED, framework), 0
-    keys, can_match = cast_keys(keys, "keys", "x", wanted, framework)
-    if can_match is not None and (not rows or keys.ndim == 2):  # the library refuses other ranks
-        keys = keys if rows else keys.ravel()
-        can_match = np.ravel(can_match.all(1) if rows else can_match)
-        skipped = int(np.argmax(can_match)) if np.any(can_match) else len(keys)
-        keys = keys[np.maximum.accumulate(np.where(can_match, np.arange(len(keys)), 0))[skipped:]]
-    return framework.place(keys) if framework and is_list else keys, skipped
-
-
-def shift_positions(found: Array, skipped: int) -> Array:
-    if not skipped or "bool" in str(found.dtype):
-        return found
-    found = found + (found.clip(-1, 0) + 1) * skipped
-    return np.asarray(found) if isinstance(found, np.generic) else found

@@ -9,7 +9,8 @@
     times.py      dates and durations
     strings.py    strings of any length
     zones.py      whether times have a zone
-    calls.py      the rules that depend on a whole call
+    checks.py     the checks that depend on a whole call
+    calls.py      dedupes and lookups of strings, and of ordered categories
 """
 
 from collections.abc import Callable

@@ -15,7 +15,7 @@ import numpy as np
 from jax.custom_derivatives import SymbolicZero
 
 from tensift import _plan
-from tensift._frameworks.operands import lookup_keys, shift_positions
+from tensift._frameworks.keys import lookup_keys, shift_positions
 from tensift._gradients.arrays import Arrays
 from tensift._jax_ops import arrays, custom_call
 from tensift._jax_ops.arguments import operands_and_options

@@ -13,13 +13,13 @@ from typing import Any, Literal, SupportsIndex, final
 
 from tensift import _core
 from tensift._frameworks.implied import count_ids
-from tensift._inputs.calls import checked
+from tensift._inputs.checks import checked
 from tensift._plan import calls, lists
 from tensift._types import Array, holds_integers
 
 
 def _copy(numbers: object, name: str) -> Array:
-    """An empty tuple of coordinates names the whole array."""
+    """In any framework, `gather_nd` by no coordinates copies the whole array."""
     if numbers is None:
         return None
     array = calls.as_array(numbers, name, "INDICES")

@@ -18,7 +18,7 @@ from typing import Any
 
 import torch
 
-from tensift._frameworks.operands import shift_positions
+from tensift._frameworks.keys import shift_positions
 from tensift._operators import OPERATORS
 from tensift._operators.record import data_of
 from tensift._torch_ops import arguments, library, schemas

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from tensift._frameworks import handoff_check
 from tensift._frameworks.base import INSPECTED, NUMBER_TYPES, TESTED
-from tensift._frameworks.operands import export, from_list, lookup_keys, weight_type
+from tensift._frameworks.keys import lookup_keys
+from tensift._frameworks.operands import export, from_list, weight_type
 from tensift._frameworks.scalars import dimensions, is_scalar, plain_scalar
 from tensift._frameworks.torch import TorchFramework
 from tensift._inputs.lists import is_literal
