@@ -93,7 +93,7 @@ def _refusal_of_objects(array: NDArray[Any], name: str) -> str:
     ):
         remedy = f"to number them, give unique({name}, return_inverse=True)[1]"
         return f"{name} has strings of any length, which this call does not take; {remedy}"
-    if not array.ndim:
+    if not array.ndim and classes != {int}:
         return _refusal_of_one_object(array[()], name)
     if len(held) < len(classes):
         return f"{name} has nulls, which make its items Python objects; {NULL_REMEDY}"
