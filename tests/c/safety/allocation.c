@@ -1,6 +1,6 @@
 #include "cpu_support.h"
 
-static int64_t refusals_seen;
+static bool has_failed[OPERATOR_COUNT];
 
 /* Refuses from the first allocation on, then from the second, and so on until the call makes no
  * more. */
@@ -18,7 +18,7 @@ static void check_each_failure(tsf_context *unused, const Case *call, Choices *c
         if (was_refused) {
             CHECK_STATUS(context, status, TSF_ERROR_MEMORY);
             trial_check_refused(&trial, context);
-            refusals_seen++;
+            has_failed[call->op] = true;
         } else {
             trial_check(&trial, context, status);
             trial_end(&trial, context);
@@ -32,7 +32,8 @@ static void check_each_failure(tsf_context *unused, const Case *call, Choices *c
 
 TEST(allocation_fails_at_each_step) {
     for_each_case((Series){EVERY_OPERATOR, 1200, 0}, check_each_failure);
-    CHECK(refusals_seen > 0);
+    for (int op = 0; op < OPERATOR_COUNT; op++)
+        CHECK(has_failed[op]);
 }
 
 static void check_recovery(tsf_context *unused, const Case *call, Choices *choices) {
