@@ -1,4 +1,4 @@
-/* Every operator past 2^31 elements, and counts past 2^32, on any device and within 16 GiB. The
+/* Operators past 2^31 elements, and counts past 2^32, on any device and within 16 GiB. The
  * reference could not hold these, so the results are written out. */
 #include "device.h"
 #include "harness/cases.h"
@@ -229,10 +229,10 @@ TEST(large_segments) {
     run(OP_SEGMENT_REDUCE, maximum, "++", INPUTS(x, NULL, literal("int64[3] 0 5 " LENGTH)));
     check_result(0, "uint8[2] 0 1");
     check_result(1, "int64[2] 0 " LAST);
-    run(OP_SEGMENT_REDUCE, (Settings){0}, "+",
+    run(OP_SEGMENT_REDUCE, (Settings){.dtype = UINT8}, "+",
         INPUTS(x, NULL, literal("int8[2] 0 2"), literal("int64[2] " LAST " " LAST)));
     check_result(0, "uint8[1] 2");
-    run(OP_SEGMENT_REDUCE, (Settings){.num_segments = tsf_some(last + 1)}, "+",
+    run(OP_SEGMENT_REDUCE, (Settings){.num_segments = tsf_some(last + 1), .dtype = UINT8}, "+",
         INPUTS(literal("uint8[2] 3 4"), literal("int64[2] " LAST " " LAST)));
     check_ending(&results[0], last + 1, "uint8[2] 0 7");
     run(OP_GROUP_BY, maximum, "-+", INPUTS(x));

@@ -56,3 +56,18 @@ def test_int32_indices_reach_offsets_past_32_bits(tsf):
     assert_same(tsf.gather(result, point[:, 0]), result[-1:])
     tsf.scatter_nd(point, array([1], np.uint8), base=result, reduce="add", inplace=True)
     assert result[2**16, 2**16 - 2] == 10
+
+
+def test_statistics_of_terms_past_31_bits(tsf):
+    x = np.zeros(2**31 + 3, np.uint8)
+    x[-1] = 4
+    offsets = array([0, 2**31 + 1, len(x)])
+    assert_same(tsf.segment_reduce(x, offsets=offsets, reduce="count"), array([2**31 + 1, 2]))
+    assert_same(tsf.segment_reduce(x, offsets=offsets, reduce="var", correction=0), array([0, 4.0]))
+
+
+def test_softmax_of_terms_past_31_bits(tsf):
+    x = np.zeros(2**31 + 3, np.float16)
+    x[[2**31, -1]] = 100
+    result = tsf.segment_softmax(x, offsets=array([0, 2**31 + 1, len(x)]))
+    assert_same(result[-4:], array([0, 1, 0, 1], np.float16))
