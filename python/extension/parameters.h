@@ -94,8 +94,8 @@
     ROW("dim", "axis")                                                                             \
     ROW("keepdim", "keepdims")                                                                     \
     ROW("ddof", "correction")                                                                      \
-    ROW("skipna", "skip_nan") ROW("dim_size", "num_segments") ROW("include_self", "include_base")  \
-        ROW("largest", "mode")
+    ROW("skipna", "skip_nan")                                                                      \
+    ROW("dim_size", "num_segments") ROW("include_self", "include_base") ROW("largest", "mode")
 
 /* A shape, or a list of axes. */
 typedef struct Shape {

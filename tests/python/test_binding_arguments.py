@@ -195,7 +195,8 @@ def test_fill_must_fit_a_moved_type(dtype, fill):
 def test_types_that_cannot_move(dtype):
     with pytest.raises(TypeError) as raised:
         tensift.gather(np.zeros(1, dtype), [0])
-    assert f"data has type {np.dtype(dtype)}," in str(raised.value)
+    what = "strings of any length" if np.dtype(dtype).kind == "T" else f"type {np.dtype(dtype)}"
+    assert f"data has {what}," in str(raised.value)
 
 
 def test_type_errors_name_the_real_type():
@@ -247,7 +248,7 @@ def test_lists_take_the_type_of_the_data(dtype, items):
     ],
 )
 def test_lists_that_do_not_fit_are_refused(dtype, item):
-    with pytest.raises(TypeError, match="updates has type"):
+    with pytest.raises(TypeError, match=f"updates has {'nulls' if item is None else 'type'}"):
         tensift.scatter(np.zeros(1, dtype), [0], [item])
 
 
