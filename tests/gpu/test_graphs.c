@@ -74,9 +74,8 @@ static bool has_indices(const Case *call) {
         return inputs[0].count > 0;
     if (call->op == OP_SEGMENT_REDUCE || is_in_family(call->op, SOFTMAX_FAMILY))
         return inputs[SEGMENT_IDS].count > 0 || inputs[SEGMENT_OFFSETS].count > 0;
-    if (is_in_family(call->op, SORT_FAMILY))
-        return false;
-    return call->op >= OP_SCATTER_ND && (inputs[1].count > 0 || inputs[3].count > 0);
+    return is_in_family(call->op, (Family){OP_SCATTER_ND, OP_GATHER_DOT}) &&
+           (inputs[1].count > 0 || inputs[3].count > 0);
 }
 
 /* Null if the call has no need to wait. */
