@@ -22,7 +22,7 @@ CPU = [
     "src/cpu/sort/",
 ]
 DEDUPE = [
-    r"src/cpu/dedupe/(common_ids|table|sink|groups|listing|presence|links|runs)\.",
+    r"src/cpu/dedupe/(common_ids|small_table|sink|groups|listing|presence|links|runs)\.",
     r"src/cpu/dedupe/(strategy|direct|hashed|ranked|thinned|partitioned|sorted)\.",
     r"src/cpu/dedupe/engine\.",
     "src/cpu/dedupe/",

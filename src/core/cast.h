@@ -66,7 +66,7 @@ TSF_SHARED bool number_to_float(Number number, Element to, uint64_t *bits) {
 TSF_SHARED bool exact_cast(Element from, uint64_t bits, Element to, uint64_t *cast) {
     if (from.kind == KIND_TIME) {
         *cast = bits;
-        return bits != sign_bit(8);
+        return bits != NAT_BITS;
     }
     const Number number = number_of(from, bits);
     return is_float(to) ? number_to_float(number, to, cast) : number_to_integer(number, to, cast);

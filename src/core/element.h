@@ -24,6 +24,9 @@ typedef struct Element {
     int width; /* bytes: for a back end 1, 2, 4 or 8, or 16 if plain */
 } Element;
 
+#define NOT_A_TIME INT64_MIN
+#define NAT_BITS sign_bit(8)
+
 /* One element of any type, in the first bytes. The rest are zero. */
 typedef struct Fill {
     uint64_t word[2];
@@ -48,6 +51,14 @@ TypeName tsf_type_name(tsf_dtype type);
 
 static inline bool same_type(tsf_dtype a, tsf_dtype b) {
     return a.code == b.code && a.bits == b.bits && a.lanes == b.lanes;
+}
+
+TSF_SHARED bool same_element(Element a, Element b) {
+    return a.kind == b.kind && a.width == b.width;
+}
+
+static inline bool is_zero_fill(Fill fill) {
+    return (fill.word[0] | fill.word[1]) == 0;
 }
 
 TSF_SHARED bool is_float(Element element) {

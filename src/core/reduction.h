@@ -67,8 +67,8 @@ TSF_SHARED uint64_t bits_of(Operation operation, Element element, uint64_t term)
 TSF_SHARED uint64_t sum_or_product(bool is_sum, Element element, uint64_t earlier, uint64_t later) {
     if (element.kind == KIND_BOOL)
         return is_sum ? earlier | later : earlier & later;
-    if (element.kind == KIND_TIME && (earlier == sign_bit(8) || later == sign_bit(8)))
-        return sign_bit(8);
+    if (element.kind == KIND_TIME && (earlier == NAT_BITS || later == NAT_BITS))
+        return NAT_BITS;
     if (!is_float(element))
         return is_sum ? earlier + later : earlier * later;
     if (element.width == 8) {

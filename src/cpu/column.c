@@ -8,7 +8,7 @@ TSF_INLINE void fill_elements(int width, char *out, int64_t count, Fill fill) {
 void tsf_fill(char *out, int width, int64_t count, Fill fill) {
     if (count <= 0)
         return;
-    if (fill.word[0] == 0 && fill.word[1] == 0)
+    if (is_zero_fill(fill))
         memset(out, 0, (size_t)(count * width));
     else
         WITH_ANY_WIDTH(width, fill_elements, out, count, fill);

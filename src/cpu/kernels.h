@@ -147,7 +147,7 @@ typedef struct Kernels {
     void (*dot_rows)(const RowPairs *pairs, char *out);
 } Kernels;
 
-/* A bijective hash, so equal hashes mean equal keys. Its high bits are the best mixed. */
+/* A fixed hash, for choosing samples and other places. Its high bits are the best mixed. */
 TSF_INLINE uint64_t mix_key(uint64_t key) {
     key *= GOLDEN;
     return (key ^ key >> 32) * UINT64_C(0xd1342543de82ef95);

@@ -104,7 +104,6 @@ tsf_status tsf_settle_results(Call *call, tsf_dtype index_dtype);
 /* For an operator that has one output, and so nothing to do without it. */
 tsf_status tsf_check_wanted(Call *call, const Result *result, const char *name);
 
-#define NOT_A_TIME INT64_MIN
 #define NO_INDEX_TYPE ((tsf_dtype){0, 0, 0})
 
 static inline bool is_complex(tsf_dtype type) {
@@ -114,6 +113,12 @@ static inline bool is_complex(tsf_dtype type) {
 
 static inline bool is_real(Element element) {
     return element.kind != KIND_PLAIN && element.kind != KIND_TIME;
+}
+
+/* Real numbers of any two types can be compared. Otherwise `input` needs the type of `other`. */
+static inline tsf_status check_comparable(Call *call, const Input *input, const Input *other) {
+    const bool are_real = is_real(input->view.element) && is_real(other->view.element);
+    return are_real ? TSF_OK : tsf_check_type(call, input->name, input->type, other->type);
 }
 
 static inline void shape_append(Shape *shape, int64_t extent) {

@@ -135,8 +135,8 @@ static tsf_status look_up(Call *call, const tsf_key_table *table, const tsf_tens
     TSF_TRY(tsf_read_options(call, &options, sizeof options, given));
     TSF_TRY(tsf_check_reserved(call, options.reserved));
     TSF_TRY(read_items(call, table, tensor, &x, &strings, &shape));
-    if (!is_real(x->view.element) || !is_real(input_like(table).view.element))
-        TSF_TRY(tsf_check_type(call, "x", x->type, table->type));
+    const Input keys = input_like(table);
+    TSF_TRY(check_comparable(call, x, &keys));
     tsf_read_items(&problem.x, x, 0, shape.rank);
     problem.table = table;
     TSF_TRY(tsf_add_index_result(call, "ids", ids, largest_id(table, 0), &shape, &problem.ids));

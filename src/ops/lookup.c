@@ -17,8 +17,7 @@ static tsf_status start_problem(Call *call, LookupProblem *problem, LookupString
     TSF_TRY(tsf_read_compared(call, "x", tensor, &x, &strings->x));
     TSF_TRY(tsf_read_compared(call, "keys", key_tensor, &keys, &strings->keys));
     TSF_TRY(tsf_check_no_rows(call, x, "rows", rows));
-    if (!is_real(x->view.element) || !is_real(keys->view.element))
-        TSF_TRY(tsf_check_type(call, "keys", keys->type, x->type));
+    TSF_TRY(check_comparable(call, keys, x));
     const Layout *layout = &x->view.layout;
     const Layout *key_layout = &keys->view.layout;
     if (rows) {

@@ -10,8 +10,7 @@ static tsf_status searchsorted(Call *call, const tsf_tensor *x1, const tsf_tenso
     TSF_TRY(tsf_read_options(call, &options, sizeof options, given));
     TSF_TRY(tsf_read_input(call, "x1", x1, ACCEPT_SORTABLE, &sorted));
     TSF_TRY(tsf_read_input(call, "x2", x2, ACCEPT_SORTABLE, &sought));
-    if (!is_real(sorted->view.element) || !is_real(sought->view.element))
-        TSF_TRY(tsf_check_type(call, "x2", sought->type, sorted->type));
+    TSF_TRY(check_comparable(call, sought, sorted));
     TSF_TRY(tsf_check_rank(call, sorted, 1));
     tsf_view_collapse(&problem.sorted, &sorted->view);
     tsf_view_collapse(&problem.x, &sought->view);

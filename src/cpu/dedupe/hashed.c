@@ -1,7 +1,7 @@
 /* For few distinct keys, or few keys: each worker numbers its stripe of them in a small hash table.
  * Merging the tables in order gives first-occurrence order. A table that fills ends the attempt. */
+#include "cpu/dedupe/small_table.h"
 #include "cpu/dedupe/strategy.h"
-#include "cpu/dedupe/table.h"
 
 enum {
     /* A table for this many keys about fills a second-level cache, and its ids fit 16 bits. */

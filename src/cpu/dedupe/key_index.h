@@ -13,6 +13,16 @@
 /* The fewest elements worth a worker, when each key may miss the cache. */
 enum { INDEX_GRAIN = ITEM_GRAIN / 2 };
 
+/* A key table's memory, with room_for's keys. When it is full, a bucket has four of them. */
+static inline TableLayout bucket_layout(const tsf_key_table *table, int64_t size, int64_t bytes) {
+    return (TableLayout){bytes, room_for(table, size) / 4 + 1, sizeof(Bucket)};
+}
+
+static inline void clear_table(Call *call, HashTable table) {
+    tsf_fill_column(call, (Column){(char *)table.buckets, 1}, 0,
+                    (int64_t)(table.length * sizeof(Bucket)), index_fill(-1, 1));
+}
+
 /* An index with ids below `size`. */
 typedef struct IndexView {
     KeyIndex index;
@@ -27,6 +37,15 @@ IndexView tsf_index_view(const Call *call, const KeyIndex *index, int64_t size, 
 
 /* key_hashes.c. It also marks the keys that hold a NaN as absent. */
 void tsf_hash_batch(const IndexView *view, KeyBatch *batch, uint64_t *hashes);
+
+/* Makes a batch of the index's own keys, from `begin` on, and hashes it. */
+static inline void hash_own_keys(const IndexView *view, int64_t begin, int count, KeyBatch *batch,
+                                 uint64_t *hashes) {
+    batch->keys = view->index.keys + begin * key_bytes(&view->index);
+    batch->count = count;
+    memset(batch->is_absent, 0, (size_t)count);
+    tsf_hash_batch(view, batch, hashes);
+}
 
 /* The key's id, or a negative number. */
 int64_t tsf_index_find_one(const IndexView *view, uint64_t hash, const char *key);
@@ -45,6 +64,11 @@ void tsf_index_move(Call *call, HashTable from, const IndexView *view);
 
 /* Empties the hash table, and enters the index's keys. Of equal keys, the first is kept. */
 void tsf_index_fill(Call *call, const IndexView *view);
+
+/* key_filling.c does the work of tsf_index_enter, for an exact view, and of tsf_index_move. False
+ * if too many hashes had to wait, or if changing keys may have filled the table. */
+bool tsf_enter_by_ranges(Call *call, const IndexView *view, int64_t begin);
+bool tsf_move_by_ranges(Call *call, HashTable from, const IndexView *view);
 
 /* Indexes items that have one outer element, in scratch. They are copied only if strided. */
 tsf_status tsf_index_items(Call *call, const Slices *items, IndexView *view);

@@ -22,10 +22,6 @@ typedef struct KeyBatch {
     uint8_t is_absent[BLOCK]; /* 1 for an item that no key can equal, and otherwise 0 */
 } KeyBatch;
 
-static inline bool same_element(Element a, Element b) {
-    return a.kind == b.kind && a.width == b.width;
-}
-
 /* How many keys of so many parts go in a batch. */
 static inline int batch_length(int64_t parts) {
     return (int)clamp_i64(2 * (int64_t)BLOCK / max_i64(parts, 1), 1, BLOCK);

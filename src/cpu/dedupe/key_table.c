@@ -3,11 +3,9 @@
  * copies reach the table, so an input that changes during the call cannot harm it. The table keeps
  * its first memory until the insert has succeeded, and goes back to that if it cannot grow. */
 #include "cpu/dedupe/key_index.h"
-#include "cpu/dedupe/table.h"
+#include "cpu/dedupe/small_table.h"
 
 enum {
-    /* The load at which the table is full. The buckets then take 16 bytes for each key. */
-    KEYS_PER_BUCKET = 4,
     /* A lone worker's round, whose buckets stay in its cache until the new keys are entered. */
     LONE_BATCHES = 2,
     /* Otherwise each worker's share of a round, which has to outweigh two waits for all workers. */
@@ -118,9 +116,8 @@ static void search_batch(void *job, Step step) {
 static tsf_status resize(Call *call, Insertion *insertion, int64_t size) {
     tsf_key_table *table = insertion->table;
     const int64_t bytes = key_bytes(&table->index);
-    const TableLayout layout = {bytes, room_for(table, size) / KEYS_PER_BUCKET + 1, sizeof(Bucket)};
     tsf_key_table moved;
-    TSF_TRY(tsf_key_table_enlarge(call, table, size, layout, &moved));
+    TSF_TRY(tsf_key_table_enlarge(call, table, size, bucket_layout(table, size, bytes), &moved));
     const IndexView view = tsf_index_view(call, &moved.index, moved.size, moved.room);
     if (table->memory)
         memcpy(moved.index.keys, table->index.keys, (size_t)(table->size * bytes));
@@ -300,6 +297,6 @@ tsf_status tsf_cpu_table_read(Call *call, const TableReadProblem *problem) {
     const Element element = table->index.element;
     tsf_fill_column(call, (Column){problem->keys->view.data, element.width}, copied / element.width,
                     length * table->index.parts,
-                    index_fill(element.kind == KIND_TIME ? INT64_MIN : 0, element.width));
+                    index_fill(element.kind == KIND_TIME ? NOT_A_TIME : 0, element.width));
     return TSF_OK;
 }

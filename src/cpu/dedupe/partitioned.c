@@ -1,8 +1,8 @@
 /* For many distinct keys, in first-occurrence order: split the keys by hash, so that each bucket's
  * table fits the cache, and link every key to the first of its kind. If a bucket gets far more than
  * its share of distinct keys, which the secret seed makes a remote chance, start again. */
+#include "cpu/dedupe/small_table.h"
 #include "cpu/dedupe/strategy.h"
-#include "cpu/dedupe/table.h"
 #include "cpu/kernels/table/kernels.h"
 
 enum { BUCKET_KEY_BITS = 13, MIN_BUCKET_BITS = 4 };

@@ -7,7 +7,7 @@
 #define TSF_CPU_DEDUPE_SEGMENTER_H
 
 #include "cpu/dedupe/engine.h"
-#include "cpu/dedupe/table.h"
+#include "cpu/dedupe/small_table.h"
 
 typedef struct Segment {
     int64_t begin;

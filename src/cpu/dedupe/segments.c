@@ -88,7 +88,7 @@ tsf_status tsf_cpu_unique_segments(Call *call, const SegmentsProblem *problem) {
     TRY_TAKE(call, segments.bounds, segments.count + 1, sizeof(int64_t));
     TRY_TAKE(call, segments.group_starts, segments.count + 1, sizeof(int64_t));
     TSF_TRY(tsf_read_offsets(call, &problem->offsets, length, problem->capacity != OPEN_LENGTH,
-                             segments.bounds));
+                             false, segments.bounds));
     TSF_TRY(dedupe_segments(call, &segments));
 
     segments.group_starts[0] = 0;

@@ -14,9 +14,9 @@ enum {
     SLOTS = 1 << SLOT_BITS,
     /* With fewer keys than this, sampling costs too much of the whole. */
     MIN_KEYS = 32 * SLOTS,
-    /* Sampling runs on one thread, so only a small share of the keys are samples, */
+    /* Sampling runs on one thread, so only a small share of the keys are samples. */
     KEYS_PER_SAMPLE = 128,
-    /* and no more than it takes to find each slot's common key. */
+    /* Enough to find each slot's common key. */
     MAX_SAMPLES = 8 * SLOTS,
     /* If more than this many keys in eight survive, thinning saves less than it costs. */
     MOST_EIGHTHS = 5

@@ -6,8 +6,8 @@
 #include "cpu/kernels/fold_dispatch.h"
 #include "cpu/kernels/portable_dedupe.h"
 #include "cpu/kernels/portable_dots.h"
-#include "cpu/kernels/portable_fold.h"
 #include "cpu/kernels/portable_select.h"
+#include "cpu/kernels/portable_terms.h"
 
 TSF_INLINE __m512i splat(int width, uint64_t bits) {
     return _mm512_set1_epi64((int64_t)(bits * (UINT64_MAX / all_ones(width))));

@@ -64,9 +64,9 @@ typedef struct Cells {
     /* Only for an unweighted sum of doubles: each cell is Moments, as fold_moments.h lays them out,
      * and starts from zeros. */
     bool are_moments;
-    /* For Moments; or else for a sum, min or max by id, with `places`, of single floats of 4 or 8
-     * bytes that lie end to end. Such a cell holds a term and then a flag, which is combined with 1
-     * in a sum, and otherwise with 0. */
+    /* Leaves out NaN terms. Unless the cells are Moments, it needs a sum, min or max by id, with
+     * `places`, of single floats of 4 or 8 bytes that lie end to end. Each cell then holds a term
+     * and a flag, and a kept term combines the flag with 1 in a sum, and otherwise with 0. */
     bool skips_nan;
 
     /* Only for a min or a max, and optional. A term becomes the winner where it prevails, or where

@@ -6,8 +6,8 @@
 #include "cpu/kernels/fold_dispatch.h"
 #include "cpu/kernels/portable_dedupe.h"
 #include "cpu/kernels/portable_dots.h"
-#include "cpu/kernels/portable_fold.h"
 #include "cpu/kernels/portable_select.h"
+#include "cpu/kernels/portable_terms.h"
 
 static void use_portable_kernels(Kernels *kernels, const char *name) {
     *kernels = (Kernels){

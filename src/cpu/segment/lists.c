@@ -56,7 +56,7 @@ static void copy_block(void *job, Step block) {
 }
 
 tsf_status tsf_read_offsets(Call *call, const View *given, int64_t length, bool mends,
-                            int64_t *offsets) {
+                            bool must_end, int64_t *offsets) {
     const int64_t count = given->layout.count;
     Copying copying = {given, length, kernels_of(call), offsets, false};
     tsf_for_each(call, tsf_workers(call, count, 2 * LIGHT_ITEM_GRAIN), count, BLOCK, copy_block,
@@ -74,5 +74,8 @@ tsf_status tsf_read_offsets(Call *call, const View *given, int64_t length, bool 
                               offset, 0});
         offsets[i] = offset < 0 && !is_signed ? length : clamp_i64(offset, least, length);
     }
+    if (must_end && !mends && offsets[count - 1] < length)
+        return tsf_call_fault(call,
+                              (Fault){TSF_FAULT_ENDS_EARLY, count - 1, offsets[count - 1], 0});
     return TSF_OK;
 }

@@ -22,9 +22,10 @@ bool tsf_read_list(const Kernels *kernels, const View *list, int64_t begin, cons
                    int count, int64_t limit, int64_t *out);
 
 /* Copies offsets into a list of `length` items to `offsets`, where no other thread can change them.
- * Reports the first bad offset, or if `mends`, clamps them all. */
+ * If `mends`, clamps them all. Otherwise reports the first bad offset, or with `must_end`, a last
+ * offset below `length`. */
 tsf_status tsf_read_offsets(Call *call, const View *given, int64_t length, bool mends,
-                            int64_t *offsets);
+                            bool must_end, int64_t *offsets);
 
 /* Solves a GroupProblem, except that `order` is optional and is not padded. Any failure comes
  * before the first write. Takes tsf_partition_ids_scratch. */

@@ -2,8 +2,6 @@
 
 #include "core/moments.h"
 
-#define NAT_BITS sign_bit(8)
-
 /* Sums of halves cannot overflow, since there are at most MOST_DURATIONS. */
 void tsf_split_durations(const char *restrict rows, int64_t count, int64_t length,
                          int64_t *restrict out) {

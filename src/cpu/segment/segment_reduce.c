@@ -92,10 +92,9 @@ static tsf_status reduce_by_offsets(Call *call, const SegmentReduceProblem *prob
     TSF_TRY(tsf_results_obtain(call, 0));
     TRY_TAKE(call, offsets, problem->segments + 1, sizeof *offsets);
     TRY_TAKE(call, groups.hub_room, hub_bytes, 1);
-    TSF_TRY(tsf_read_offsets(call, &problem->grouping, problem->terms, problem->skip, offsets));
+    TSF_TRY(tsf_read_offsets(call, &problem->grouping, problem->terms, problem->skip,
+                             problem->must_end, offsets));
     const int64_t end = offsets[problem->segments];
-    if (problem->must_end && !problem->skip && end < problem->terms)
-        return tsf_call_fault(call, (Fault){TSF_FAULT_ENDS_EARLY, problem->segments, end, 0});
     groups.offsets = (Column){(char *)offsets, sizeof *offsets};
     tsf_fold_grouped(call, fold, groups);
     return fold->has_dropped || fold->segments == 0 || fold->columns == 0
@@ -181,7 +180,7 @@ tsf_status tsf_cpu_segment_reduce(Call *call, const SegmentReduceProblem *proble
                  .in_blocks = is_float_sum(operation_for(problem->reduce), element),
                  .skips = problem->skip,
                  .has_winners = problem->positions != NULL,
-                 .fills_zero = (problem->fill.word[0] | problem->fill.word[1]) == 0,
+                 .fills_zero = is_zero_fill(problem->fill),
                  .result = problem->result,
                  .owner = problem,
                  .write = write_window};

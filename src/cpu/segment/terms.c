@@ -23,8 +23,7 @@ static int length_of(const Fold *fold, const Tally *tally) {
 }
 
 static bool converts(const Fold *fold) {
-    const Element source = fold->rows->matrix.element;
-    return source.kind != fold->element.kind || source.width != fold->element.width;
+    return !same_element(fold->rows->matrix.element, fold->element);
 }
 
 /* The kernel widens and weights the terms of a plain float sum, and no others. */

@@ -144,10 +144,9 @@ static tsf_status normalise_by_offsets(Call *call, Softmax *softmax) {
     const SoftmaxProblem *problem = softmax->problem;
     int64_t *offsets = NULL;
     TRY_TAKE(call, offsets, problem->segments + 1, sizeof *offsets);
-    TSF_TRY(tsf_read_offsets(call, &problem->grouping, softmax->terms, problem->skip, offsets));
+    TSF_TRY(tsf_read_offsets(call, &problem->grouping, softmax->terms, problem->skip,
+                             problem->must_end, offsets));
     const int64_t end = offsets[problem->segments];
-    if (problem->must_end && !problem->skip && end < softmax->terms)
-        return tsf_call_fault(call, (Fault){TSF_FAULT_ENDS_EARLY, problem->segments, end, 0});
     TSF_TRY(normalise_grouped(call, softmax, offsets, problem->has_order ? &problem->order : NULL));
     if (!problem->has_order || problem->skip || (!softmax->has_dropped && softmax->columns > 0))
         return TSF_OK;

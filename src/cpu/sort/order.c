@@ -234,8 +234,8 @@ typedef struct Pieces {
 static void cut_into_pieces(Pieces *pieces) {
     const Tie *range = &pieces->range;
     const WordSort sorted = word_sort(range);
-    const uint64_t positions =
-        low_bits(range->sorter->order->position_bits); /* above any real one */
+    /* No item has a position of all ones, so `word | positions` is past its whole run. */
+    const uint64_t positions = low_bits(range->sorter->order->position_bits);
     pieces->starts[PIECES] = range->end;
     for (int piece = PIECES - 1; piece >= 0; piece--) {
         const uint64_t word = word_at(8, sorted.words, sorted.count * piece / PIECES);

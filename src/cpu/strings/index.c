@@ -19,8 +19,7 @@ void tsf_enter_strings(Call *call, const StringIndex *index, int64_t begin, int6
     const HashTable table = index->table;
     const Words secrets = secrets_of(index->seed);
     if (begin == 0)
-        tsf_fill_column(call, (Column){(char *)table.buckets, 1}, 0,
-                        (int64_t)(table.length * sizeof(Bucket)), index_fill(-1, 1));
+        clear_table(call, table);
     for (; begin < end; begin += BLOCK) {
         uint64_t hashes[BLOCK];
         int32_t ids[BLOCK];

@@ -3,7 +3,7 @@
 #ifndef TSF_CPU_STRINGS_INDEX_H
 #define TSF_CPU_STRINGS_INDEX_H
 
-#include "cpu/kernels/table/kernels.h"
+#include "cpu/dedupe/key_index.h"
 #include "cpu/strings/numbers.h"
 
 /* A record is a string's length, seven bits to a byte from the lowest, and then its bytes. */
@@ -50,9 +50,9 @@ void tsf_enter_strings(Call *call, const StringIndex *index, int64_t begin, int6
 /* What a search writes for each item: its id or -1, unless the other fields say otherwise. */
 typedef struct Answers {
     Column out;
-    Column positions; /* if it has data: the entry here for the id */
-    bool are_bools;   /* whether the item was found, */
-    bool invert;      /* or whether it was not */
+    Column positions; /* if it has data, positions[id] is written in place of the id */
+    bool are_bools;   /* write whether the item was found */
+    bool invert;      /* negate those bools */
 } Answers;
 
 /* It also checks the items. */

@@ -5,8 +5,6 @@
  * only once that has succeeded does it change the table. */
 #include "cpu/strings/index.h"
 
-enum { KEYS_PER_BUCKET = 4 };
-
 static StringIndex index_of(const tsf_key_table *table) {
     return (StringIndex){{(Bucket *)table->index.entries, (uint64_t)table->index.slots},
                          table->index.seed,
@@ -65,13 +63,13 @@ static tsf_status give_ids(Call *call, const tsf_key_table *table, Additions *ad
     return tsf_check_string_count(call, added->size);
 }
 
-/* A table that has grown by half takes 36 bytes for each key, which leaves room within 48 for a
- * record's length and a block's link. room_for adds three quarters, so it is told of fewer keys. */
+/* A table of strings grows by half, to 36 bytes for each key, so that a key takes under 48 with its
+ * record's length and its block's link. room_for adds three quarters, so it is given 6/7 of the
+ * size. */
 static tsf_status enlarge(Call *call, const tsf_key_table *table, int64_t size,
                           tsf_key_table *larger) {
     size -= table->capacity == OPEN_LENGTH ? size / 7 : 0;
-    const TableLayout layout = {sizeof(char *), room_for(table, size) / KEYS_PER_BUCKET + 1,
-                                sizeof(Bucket)};
+    const TableLayout layout = bucket_layout(table, size, sizeof(char *));
     TSF_TRY(tsf_key_table_enlarge(call, table, size, layout, larger));
     if (table->memory)
         memcpy(larger->index.keys, table->index.keys, sizeof(char *) * (size_t)table->size);

@@ -18,8 +18,9 @@ enum {
 typedef struct StringReader {
     const Strings *strings;
     struct Chunk *chunks;
-    atomic_int_least64_t first_stray;   /* the position of a string outside its buffers, */
-    atomic_int_least64_t first_garbled; /* and of text that is not UTF-8; or else INT64_MAX */
+    /* Positions, or INT64_MAX for none. */
+    atomic_int_least64_t first_stray;   /* a string outside its buffers */
+    atomic_int_least64_t first_garbled; /* text that is not UTF-8 */
 } StringReader;
 
 /* Some of a reader's strings. */

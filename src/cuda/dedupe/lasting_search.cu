@@ -86,7 +86,7 @@ void search_table(Gpu *gpu, const tsf_key_table *table, const Slices *x, const R
     const View elements = elements_of(x);
     /* For few items, one item for each thread is faster than one batch for each thread. */
     if (item_length(x) == 1 && has_keys(&elements) && is_large(gpu, x->along.count) &&
-        !is_mixed(x->element, table->index.element) && !missing.where.data)
+        same_element(x->element, table->index.element) && !missing.where.data)
         return launch_batches(gpu, find_typed_ids, keys_of(&elements).count, *table,
                               keys_of(&elements), output_of(ids), missing);
     const int lanes = team_size(x);

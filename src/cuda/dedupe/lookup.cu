@@ -84,7 +84,7 @@ static bool look_up_typed(Gpu *gpu, const LookupProblem *problem, const View *x,
         gpu, shape_for_lookup(&members.keys), problem->positions ? FIRST_MEMBER : NO_MEMBER, false);
     fill_table(gpu, &table, &members, nullptr);
     launch_batches(
-        gpu, is_mixed(x->element, keys->element) ? find_keys<Key, true> : find_keys<Key, false>,
+        gpu, same_element(x->element, keys->element) ? find_keys<Key, false> : find_keys<Key, true>,
         keys_of(x).count, table, keys->element, keys_of(x),
         Answers{output_of(problem->positions), (uint8_t *)output_of(problem->found).data,
                 problem->invert});

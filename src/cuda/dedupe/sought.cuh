@@ -8,10 +8,6 @@
 
 namespace tsf {
 
-TSF_SHARED bool is_mixed(Element a, Element b) {
-    return a.kind != b.kind || a.width != b.width;
-}
-
 /* One item among those that are sought, which have one outer element. */
 struct SoughtItem {
     const Slices *items;
@@ -28,7 +24,7 @@ ON_DEVICE bool load_part(SoughtItem item, int64_t part, uint64_t *bits) {
     const Element from = item.items->element;
     const int64_t offset = item.start + layout_offset(&item.items->inner, part);
     *bits = load_bits(item.items->data + offset * from.width, from.width);
-    if (is_mixed(from, item.element))
+    if (!same_element(from, item.element))
         return exact_cast(from, *bits, item.element, bits);
     return !is_nan_key(from, element_key(from, *bits));
 }

@@ -25,6 +25,15 @@ ON_DEVICE Stretch<Index> start_of(const Folding<Index, Job> *fold, Index number)
     return {run, run.begin, run.end, ~Index{0}};
 }
 
+/* A launch numbers its stretches with the windows' pieces first, and then the runs' starts. */
+template <class Index, class Job>
+ON_DEVICE Stretch<Index> stretch_at(const Folding<Index, Job> *fold, Index number,
+                                    bool records_it) {
+    const Index windows = fold->partials.window_count;
+    return number < windows ? piece_in_window(fold, number, records_it)
+                            : start_of(fold, (Index)(number - windows));
+}
+
 /* Given to __launch_bounds__, this lets the compiler spend registers on keeping a thread's loads in
  * flight. */
 constexpr int FOLD_BLOCKS_PER_MULTIPROCESSOR = 3;
@@ -42,9 +51,7 @@ static __global__ void __launch_bounds__(BLOCK, FOLD_BLOCKS_PER_MULTIPROCESSOR)
     for (auto i = (Index)thread_index(); i < count; i += (Index)thread_count()) {
         const Division<Index> item = divide(i, &fold.packs);
         const auto column = (Index)(item.remainder * Terms::COLUMNS);
-        Stretch<Index> own = item.quotient < windows
-                                 ? piece_in_window(&fold, item.quotient, column == 0)
-                                 : start_of(&fold, (Index)(item.quotient - windows));
+        Stretch<Index> own = stretch_at(&fold, item.quotient, column == 0);
         if (own.run.cell == ~Index{0})
             continue;
         Totals<Terms, Index> totals = empty_totals<Terms>(&fold);

@@ -51,12 +51,11 @@ bool sum_atomically(Gpu *gpu, SegmentCall *call) {
     const Element element = problem->rows.matrix.element;
     const Cells cells = cells_of(&call->check);
     const int64_t row_bytes = call->columns * element.width;
-    const bool starts_at_zero = (problem->fill.word[0] | problem->fill.word[1]) == 0;
     const Access access = access_of(call);
     Rows result;
     if (problem->reduce != TSF_REDUCE_ADD || !has_atomic_sum(element, problem->any_order) ||
-        !starts_at_zero || !problem->result || !cells.are_typed || access == ACCESS_BYTES ||
-        call->typed.picks.matrix.column_step != (uint32_t)element.width ||
+        !is_zero_fill(problem->fill) || !problem->result || !cells.are_typed ||
+        access == ACCESS_BYTES || call->typed.picks.matrix.column_step != (uint32_t)element.width ||
         (problem->heads > 0 && problem->weights.element.width != element.width) ||
         problem->terms * call->columns > MOST_TYPED ||
         !make_rows(&result, call->result, element.width, call->columns, 1) ||

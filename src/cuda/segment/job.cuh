@@ -149,8 +149,7 @@ template <class Terms, class Index>
 ON_DEVICE uint64_t term_in(const SegmentFold<Index> *fold, const Update<Terms> *update, int c) {
     const Element element = Terms::element(fold->element);
     const Element source = fold->job.source;
-    const bool converts =
-        !Terms::IS_TYPED && (source.kind != element.kind || source.width != element.width);
+    const bool converts = !Terms::IS_TYPED && !same_element(source, element);
     const uint64_t bits =
         converts ? converted(source, update->pack.at[c], element) : update->pack.at[c];
     if (!multiplies<Terms>(fold))

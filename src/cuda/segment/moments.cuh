@@ -50,9 +50,7 @@ static __global__ void observe_runs(BY_VALUE SegmentFold<Index> fold, Moments *p
     for (auto i = (Index)thread_index(); i < count; i += (Index)thread_count()) {
         const Division<Index> item = divide(i, &fold.packs);
         const Index column = item.remainder;
-        const Stretch<Index> own = item.quotient < windows
-                                       ? piece_in_window(&fold, item.quotient, column == 0)
-                                       : start_of(&fold, (Index)(item.quotient - windows));
+        const Stretch<Index> own = stretch_at(&fold, item.quotient, column == 0);
         if (own.run.cell == ~Index{0})
             continue;
         const Moments moments = observe_places(&fold, own.begin, own.end, column);

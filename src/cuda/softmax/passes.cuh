@@ -105,9 +105,7 @@ static __global__ void __launch_bounds__(BLOCK)
     for (auto i = (Index)thread_index(); i < count; i += (Index)thread_count()) {
         const Division<Index> item = divide(i, &fold.packs);
         const Stretch<Index> own =
-            item.quotient < windows
-                ? piece_in_window(&fold, item.quotient, is_first && item.remainder == 0)
-                : start_of(&fold, (Index)(item.quotient - windows));
+            stretch_at(&fold, item.quotient, is_first && item.remainder == 0);
         if (own.run.cell != ~Index{0} && (is_first || own.slot != ~Index{0}))
             take_passes<Terms, Real>(&fold, pass, &own, item.remainder);
     }

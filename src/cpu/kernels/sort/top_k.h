@@ -86,7 +86,7 @@ static void interleave(const char *const *lines, int width, int count, char *out
 }
 
 /* Below, `form` says how a key and its place make a word, and is a width for `order_lanes`:
- *   4                 the key's top bits above the place, which takes a quarter of the time of
+ *   4                 the key's top bits above the place: four times as fast as the next
  *   POSITIVE_DOUBLE   a key of 4 bytes above the place, under a bit that makes the double normal
  *   KEY_AND_PLACE     a key of 8 bytes, and the place in a row of its own
  * A LineSet is a vector's worth of the lines, at one batch of their places. */

@@ -17,9 +17,9 @@ enum {
      * state lies where a sixth id would, so a search that misses reads it as its answer. */
     STATE = BUCKET_SLOTS,
     SPILLED = ~(BUCKET_SLOTS + 1),
-    /* How many hashes ahead a loop asks for buckets, */
+    /* How many hashes ahead a loop prefetches buckets. */
     BUCKETS_AHEAD = 192,
-    /* in a table that outgrows the second-level cache. */
+    /* A table of up to so many buckets fits the second-level cache, and needs no prefetch. */
     NEAR_BUCKETS = 1 << 13
 };
 

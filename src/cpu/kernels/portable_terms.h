@@ -1,6 +1,6 @@
 /* What comes before and after combining: reading indices, converting elements, and dividing. */
-#ifndef TSF_CPU_KERNELS_PORTABLE_FOLD_H
-#define TSF_CPU_KERNELS_PORTABLE_FOLD_H
+#ifndef TSF_CPU_KERNELS_PORTABLE_TERMS_H
+#define TSF_CPU_KERNELS_PORTABLE_TERMS_H
 
 #include "core/cast.h"
 #include "cpu/kernels/float_vectors.h"
@@ -117,7 +117,7 @@ TSF_INLINE void flag_rows(int width, Kind kind, Operation operation, const char 
             const uint64_t term = load_bits(rows + (i * length + c) * width, width);
             const double wide = double_from_bits(term);
             const float single = float_from_bits((uint32_t)term);
-            const bool is_number = kind == KIND_TIME ? term != sign_bit(8)
+            const bool is_number = kind == KIND_TIME ? term != NAT_BITS
                                    : width == 8      ? wide == wide
                                                      : single == single;
             store_bits(out + (2 * i * length + c) * width, width, is_number ? term : identity);

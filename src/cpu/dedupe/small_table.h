@@ -4,8 +4,8 @@
  *
  *   slots, by the hash's high bits   | - | 1 | - | 0 | 2 | - |
  *   hashes, firsts, counts, by id    | 0 | 1 | 2 | the hash being tried | */
-#ifndef TSF_CPU_DEDUPE_TABLE_H
-#define TSF_CPU_DEDUPE_TABLE_H
+#ifndef TSF_CPU_DEDUPE_SMALL_TABLE_H
+#define TSF_CPU_DEDUPE_SMALL_TABLE_H
 
 #include "cpu/sort/keys.h"
 

@@ -1,4 +1,4 @@
-#include "cpu/dedupe/table.h"
+#include "cpu/dedupe/small_table.h"
 
 #include "cpu/dedupe/common_ids.h"
 #include "cpu/kernels/table/kernels.h"
