@@ -837,8 +837,8 @@ typedef struct tsf_key_table_insert_options {
 } tsf_key_table_insert_options;
 
 /* Adds the new items of `x`, and gives each item's id. `x` has the table's type, or a numeric one
- * that casts to it exactly. The id is -1 if
- * the item holds a NaN, is left out, or came after the capacity was reached. `ids` may be left out.
+ * that casts to it exactly. The id is -1 if the item holds a NaN, is left out, or came after the
+ * capacity was reached. `ids` may be left out.
  * Waits if the table has no capacity. */
 TSF_API tsf_status tsf_key_table_insert(tsf_context *context, tsf_key_table *table,
                                         const tsf_tensor *x,

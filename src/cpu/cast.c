@@ -1,4 +1,4 @@
-/* Casts elements to a type that holds them exactly. */
+/* Solves a CastProblem, a block at a time. */
 #include "cpu/strided.h"
 
 typedef struct Casting {
