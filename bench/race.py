@@ -45,7 +45,7 @@ def limit_threads(threads: int) -> None:
         raise SystemExit(f"cannot time {threads} threads on {len(allowed)} processors")
     os.sched_setaffinity(0, allowed[:threads])
     os.environ["POLARS_MAX_THREADS"] = str(threads)
-    os.environ["THP_MEM_ALLOC_ENABLE"] = "1"  # PyTorch then asks for huge pages, as NumPy does
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages for PyTorch, as NumPy has
     tensift.set_num_threads(threads)
 
 
