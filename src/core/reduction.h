@@ -185,6 +185,9 @@ TSF_SHARED uint64_t identity_bits(Operation operation, Element element) {
         /* The exponent of one is that of infinity without its highest bit. */
         return is_float(element) ? infinity & ~(sign >> 1) : 1;
     case OPERATION_MIN:
+        /* Every true byte ties with 1, and the identity wins a tie, so it must be 1 itself. */
+        if (element.kind == KIND_BOOL)
+            return 1;
         return is_float(element) ? infinity : all_ones(element.width) ^ least;
     case OPERATION_MAX:
         return is_float(element) ? sign | infinity : least + is_time;

@@ -136,6 +136,15 @@ TEST(examples_long_mean_is_accurate) {
     CHECK(fabsl(scattered(TSF_REDUCE_MEAN, 290.1, terms, true) / 290.1 - 1) < 3e-6);
 }
 
+/* A long min is merged from blocks, starting from the identity. */
+TEST(examples_long_min_of_true_bools_is_one) {
+    Array terms = new_array((tsf_dtype){TSF_TYPE_BOOL, 8, 1}, vector_shape(20000));
+    for (int64_t i = 0; i < terms.count; i++)
+        set_bits(&terms, i, 255);
+    CHECK(reduced(TSF_REDUCE_MIN, terms, (Array){0}) == 1);
+    CHECK(scattered(TSF_REDUCE_MIN, 0, terms, false) == 1);
+}
+
 static void check_long_case(tsf_context *context, const Case *drawn, Choices *choices) {
     const Case call = choose_long_segments(choices, drawn->op);
     check_case(context, &call, choices);
