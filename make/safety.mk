@@ -38,10 +38,15 @@ FUZZ_FAMILIES ?= select dedupe scatter gather segment softmax sort key_table str
 CMAKE_FLAGS_fuzz := $(CHECKED_BUILD) -DCMAKE_C_COMPILER=$(CLANG) -DTENSIFT_TEST_FUZZ=ON \
 	-DCMAKE_C_FLAGS="$(ADDRESS_CFLAGS)"
 CMAKE_TARGETS_fuzz := $(addprefix fuzz_,$(FUZZ_FAMILIES))
+# The fuzzer favours quick inputs, and by itself seldom reaches the loops that need large ones. So it
+# starts from random seeds whose first byte chooses the largest sizes.
 fuzz: build-fuzz
+	rm -rf $(BUILD)/fuzz/seeds && mkdir $(BUILD)/fuzz/seeds
+	$(PYTHON) -c 'import random; [open(f"$(BUILD)/fuzz/seeds/{i}", "wb").write( \
+		b"\xff" + random.Random(i).randbytes(200)) for i in range(2 * $(FUZZ_SECONDS))]'
 	cd $(BUILD)/fuzz && mkdir -p $(addprefix corpus/,$(FUZZ_FAMILIES)) && \
 	printf '%s\n' $(FUZZ_FAMILIES) | xargs -P $(JOBS) -I FAMILY sh -c \
-		'tests/fuzz/fuzz_FAMILY corpus/FAMILY -max_total_time=$(FUZZ_SECONDS) -max_len=1024 \
+		'tests/fuzz/fuzz_FAMILY corpus/FAMILY seeds -max_total_time=$(FUZZ_SECONDS) -max_len=1024 \
 		-len_control=0 -entropic_scale_per_exec_time=1 -timeout=60 -seed=1 2>FAMILY.log \
 		&& echo "FAMILY: $$(tail -n 1 FAMILY.log)" || { tail -n 60 FAMILY.log; exit 1; }'
 
