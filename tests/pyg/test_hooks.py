@@ -19,7 +19,7 @@ def attend():
 
 
 def large_graph():
-    return torch.randn(1000, 64, requires_grad=True), torch.randint(1000, (2, 5000))
+    return torch.randn(1000, 64, requires_grad=True), torch.randint(1000, (2, 10_000))
 
 
 def state():

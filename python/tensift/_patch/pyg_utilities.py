@@ -161,7 +161,7 @@ def _has_gradient(src: Array, other: Array, *rest: Any) -> bool:
 
 
 ROUTES = (
-    Route("pyg.scatter", scatter, size_at(0), 2**18, _has_rows, has_ties=True, saves=0.1),
+    Route("pyg.scatter", scatter, size_at(0), 2**21, _has_rows, has_ties=True, saves=0.1),
     Route("pyg.segment", segment, size_at(0), 2**16, _has_rows, has_ties=True, saves=0.3),
     Route("pyg.softmax", softmax, size_at(0), 2**11, saves=2),
     Route("pyg.spmm", spmm, _product_size, 2**14, _has_gradient, saves=0.5),

@@ -27,7 +27,7 @@ from tensift._patch.torch_values import size_of
 from tensift._types import Array
 
 _TOLL = 3000  # twice the time in a tight loop, as a layer empties the caches
-_LEAST_GATHERED = 2**18
+_LEAST_GATHERED = 2**19
 _REDUCERS = ("pyg.scatter", "pyg.segment")
 
 

@@ -148,7 +148,7 @@ def _writes_rows(single: float, least_by_width: dict[float, int]) -> Function:
 
 _index_add_gains = _writes_rows(2**17, {16: 2**15, 64: 2**16, 256: 2**18})
 _scatter_gains = _writes_rows(math.inf, {math.inf: 2**15})
-_scatter_add_gains = _writes_rows(math.inf, {16: 2**15, 64: 2**16, 256: 2**18})
+_scatter_add_gains = _writes_rows(math.inf, {16: 2**15, 64: 2**16, 256: 2**20})
 _other_reductions_gain = _writes_rows(2**16, {16: 2**15})
 
 
