@@ -19,7 +19,12 @@ check-cuda: $(if $(NVCC),,$(call needs,nvcc)) build-cuda
 
 # ---- With one ----
 # These download nothing: they use the CMake, nvcc and Python packages that are installed already.
-# docs/gpu.md explains OUT, STEPS, PREBUILT, ARGS and REHEARSE; make/gpu_report/steps.py has the steps.
+# make/gpu_report/steps.py has the steps. The settings are:
+#   OUT=folder                       where summary.md, the logs and the times go
+#   STEPS="c python"                 runs only these of c, python, sanitizer, benchmark and large
+#   ARGS="unique_zipf --torch-only"  goes to the benchmark: here, some rows against one peer
+#   PREBUILT=folder                  uses the package tensift and the program conformance_gpu there
+#   REHEARSE=1                       takes the steps on CPU tensors, as CI does
 
 # From make 4.4, $(shell) sees the PATH that leads to our own environment, which has no CuPy.
 SYSTEM_PYTHON = $(shell PATH='$(subst $(VENV)/bin:,,$(PATH))'; command -v $(HOST_PYTHON))
