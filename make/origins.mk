@@ -6,9 +6,9 @@
 ORIGINS := $(abspath $(BUILD))/origins
 MEGENGINE_PYTHON ?= $(ORIGINS)/python3.9/bin/python
 
-ORIGIN_PACKAGES_megengine := megengine 'numpy<2' 'setuptools<80'
-ORIGIN_PACKAGES_mindspore := mindspore
-ORIGIN_PACKAGES_mnn := MNN numpy
+ORIGIN_PACKAGES_megengine := megengine==1.13.0 'numpy<2' 'setuptools<80'
+ORIGIN_PACKAGES_mindspore := mindspore==2.10.0
+ORIGIN_PACKAGES_mnn := MNN==3.6.1 numpy
 
 $(ORIGINS)/python3.9/bin/python:
 	micromamba create --yes --quiet --prefix $(ORIGINS)/python3.9 --channel conda-forge python=3.9

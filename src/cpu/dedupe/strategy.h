@@ -1,4 +1,4 @@
-/* The ways to group keys. None wins everywhere: docs/architecture.md says what each gains. */
+/* The ways to group keys. None wins everywhere: docs/architecture.md says what each suits. */
 #ifndef TSF_CPU_DEDUPE_STRATEGY_H
 #define TSF_CPU_DEDUPE_STRATEGY_H
 
