@@ -36,7 +36,17 @@ def test_a_number_is_sought_exactly():
         (lambda: tensift.argsort([1j]), TypeError, "argsort: x has type complex128"),
         (lambda: tensift.argsort([1], axis=1), ValueError, "argsort: axis is 1"),
         (lambda: tensift.sort([1], axis=None), TypeError, "sort: axis"),
-        (lambda: tensift.searchsorted([1], 2**70), TypeError, "searchsorted: x2 .* give floats"),
+        (lambda: tensift.searchsorted([1], 2**70 + 1), ValueError, "searchsorted: x2 .* rounds"),
+        (
+            lambda: tensift.searchsorted([1], [0.5, 2**53 + 1]),
+            ValueError,
+            "searchsorted: x2 .* rounds",
+        ),
+        (
+            lambda: tensift.searchsorted([1], [-1, 2**63, 2**53 + 1]),
+            ValueError,
+            "searchsorted: x2 .* rounds",
+        ),
         (lambda: tensift.searchsorted([[1]], 1), ValueError, "searchsorted: x1 .* 1-D"),
         (
             lambda: tensift.searchsorted([1], 1, side="up"),
@@ -59,6 +69,20 @@ def test_a_listed_float_takes_the_sorted_type_but_an_integer_never_rounds():
     edges = np.float32([0.1, 2**24])
     assert [tensift.searchsorted(edges, 0.1, side=side) for side in SIDES] == [0, 1]
     assert tensift.searchsorted(edges, 2**24 + 1) == 2
+
+
+@pytest.mark.parametrize(
+    ("x1", "x2"),
+    [
+        (np.float32([0.7, 0.9, 2**24]), [0.7, 0.9, 1e300, 2**24 + 1]),
+        (np.uint8([1, 2]), [1.5, 2, 2**70]),
+        (np.array(["2020-01-01", "2020-01-02"], "M8[D]"), ["2020-01-01T12:00", "2020-01-02", None]),
+    ],
+)
+def test_a_listed_item_is_sought_as_it_is_alone(x1, x2):
+    found = tensift.searchsorted(x1, x2).tolist()
+    assert found == [tensift.searchsorted(x1, [item])[0] for item in x2]
+    assert found[1] == 1
 
 
 @pytest.mark.parametrize("side", SIDES)

@@ -15,7 +15,7 @@
 
 from collections.abc import Callable
 
-from tensift._inputs.casts import NUMBERS_ROUND, Cast, cast
+from tensift._inputs.casts import FLOATS_ROUND, NUMBERS_ROUND, Cast, cast, fitted_where_kept
 from tensift._inputs.inference import infer, list_array
 from tensift._inputs.lists import readable
 from tensift._types import Array, ElementType
@@ -39,4 +39,8 @@ def convert(
     if dtype is None:
         return infer(values, name, is_tested)
     fitted = cast(values, dtype, rounding)
-    return fitted[0] if fitted and fitted[1] is None else list_array(values, name)
+    if fitted and fitted[1] is None:
+        return fitted[0]
+    if fitted and rounding == FLOATS_ROUND:
+        return infer(fitted_where_kept(values, dtype, fitted), name)
+    return list_array(values, name)

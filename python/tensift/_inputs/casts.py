@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensift._inputs.inference import as_floats, list_array
-from tensift._inputs.lists import items_of, leaves_of
-from tensift._inputs.times import cast_time_array, cast_times
+from tensift._inputs.lists import LIST_CLASSES, items_of, leaves_of
+from tensift._inputs.times import cast_time_array, cast_times, parsed
 from tensift._types import Array, ElementType, Flags, is_opaque, keeps_integers, numpy_dtype
 
 # An array, and which of its items kept their values, or None if all did. Of the others, a time is
@@ -138,3 +138,22 @@ def cast(
     except (OverflowError, TypeError, ValueError):
         return None
     return (answer[0], None) if answer and answer[1] is not None and answer[1].all() else answer
+
+
+def fitted_where_kept(values: object, dtype: ElementType, fitted: Cast) -> object:
+    """Return keys that do not all fit the type, with each read as it would be if it were alone."""
+    dtype, (array, is_kept) = numpy_dtype(dtype), fitted
+    if dtype.kind in "Mm":
+        return _with_dates_parsed(values, dtype)
+    if is_opaque(dtype):
+        return values
+    items = zip(array.reshape(-1).tolist(), items_of(values), np.ravel(is_kept), strict=True)
+    merged = np.array([new if keeps else old for new, old, keeps in items], object)
+    return merged.reshape(array.shape).tolist()
+
+
+def _with_dates_parsed(values: object, dtype: np.dtype[Any]) -> object:
+    if isinstance(values, LIST_CLASSES):
+        return [_with_dates_parsed(part, dtype) for part in values]
+    time, is_exact = parsed(values, dtype)
+    return time if is_exact else values
