@@ -122,6 +122,14 @@ def test_a_product_at_the_ends_of_its_range_and_its_third_derivative():
     assert jax.jit(third)(jnp.zeros(3)).tolist() == [0, 0, 1]
 
 
+def test_a_product_is_linear_in_a_tiny_factor():
+    def product(x):
+        return tensift.segment_reduce(x, offsets=[0, 3], reduce="mul")[0]
+
+    second = jax.jit(jax.hessian(product))(jnp.array([1e-10, 0.7, 3]))
+    np.testing.assert_allclose(second, [[0, 3, 0.7], [3, 0, 1e-10], [0.7, 1e-10, 0]], rtol=1e-6)
+
+
 @pytest.mark.parametrize("dtype", [jnp.bfloat16, jnp.float8_e4m3fn, jnp.complex64])
 def test_other_types(dtype):
     def transposed(x):

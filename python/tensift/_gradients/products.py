@@ -34,6 +34,13 @@ def _balanced(xp: Arrays, factors: Array) -> tuple[Array, Array]:
     return xp.where(is_halved, mantissas * 0.5, mantissas), exponents + is_halved
 
 
+def _divisors(xp: Arrays, factors: Array) -> tuple[Array, Array]:
+    """Say which factors can be divided out, and return those, with only the sign of each other."""
+    sizes = abs(xp.detach(factors))
+    is_divisible = (sizes > 0) & (sizes < math.inf)
+    return is_divisible, xp.where(is_divisible, factors, xp.where(factors < 0, -1, 1))
+
+
 def _others_by_scan(xp: Arrays, factors: Array, ids: Array) -> Array:
     """Multiply the factors before each one by those after it. Every derivative of this is right."""
     count = factors.shape[0]
@@ -66,23 +73,24 @@ def other_factors(xp: Arrays, terms: Array, ids: Array, count: int) -> Array:
         sums = _core.segment_reduce(numbers, ids, count, out_of_range="skip")
         return segments.look_up(sums, ids) - numbers
 
-    def others_by_counting(factors: Array, ids: Array) -> Array:
-        """Each factor is 0, 1, infinity or NaN. A NaN counts as both a zero and an infinity."""
-        zeros = sum_of_others(xp.cast(~(factors >= 1), int), ids)
-        infinities = sum_of_others(xp.cast(~(factors <= 1), int), ids)
-        product = xp.cast(zeros == 0, float)
-        return xp.where(infinities > 0, product * math.inf, product)
+    def others_by_dividing(factors: Array, ids: Array) -> Array:
+        """A NaN counts as both a zero and an infinity."""
+        is_divisible, divisors = _divisors(xp, factors)
+        products = _core.segment_reduce(divisors, ids, count, reduce="mul", out_of_range="skip")
+        sizes = xp.where(is_divisible, 1, abs(factors))
+        zeros = sum_of_others(xp.cast(~(sizes >= 1), int), ids)
+        infinities = sum_of_others(xp.cast(~(sizes <= 1), int), ids)
+        rest = xp.cast(zeros == 0, float)
+        rest = xp.where(infinities > 0, rest * math.inf, rest)
+        return xp.gather(segments, products, ids) / divisors * rest
 
-    # A factor that cannot be divided out leaves its sign with those that can.
-    sizes = abs(xp.detach(terms))
-    is_divisible, signs = (sizes > 0) & (sizes < math.inf), xp.where(terms < 0, -1, 1)
-    balanced, exponents = _balanced(xp, xp.where(is_divisible, terms, signs))
-    products = _core.segment_reduce(balanced, ids, count, reduce="mul", out_of_range="skip")
-    rest = xp.shortcut(
-        others_by_counting,
+    is_divisible, divisors = _divisors(xp, terms)
+    balanced, exponents = _balanced(xp, divisors)
+    # A quotient's derivative by its own divisor has a rounding error, which scaling magnifies.
+    others = xp.shortcut(
+        others_by_dividing,
         lambda factors, ids: _others_by_scan(xp, factors, ids),
-        xp.where(is_divisible, 1, terms * signs),
+        xp.where(is_divisible, balanced, terms),
         ids,
     )
-    others = xp.gather(segments, products, ids) / balanced * rest
     return xp.scatter_add(rows, order, _scaled(xp, others, sum_of_others(exponents, ids)))

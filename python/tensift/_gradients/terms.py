@@ -111,14 +111,20 @@ class Terms(NamedTuple):
 
     def _slopes_of_variance(self, terms: Array, is_kept: Array, counts: Array) -> Array:
         """Return the derivative of a variance, or of its root, by each term."""
-        xp, correction, deviations = self.call.xp, self.call.correction, terms
-        for _ in range(2):  # the second pass removes the first mean's rounding error
-            means = self.by_segment(deviations) / counts.clip(1)
-            deviations = xp.where(is_kept, deviations - self._picked(means, self.ids), 0)
+        xp, correction = self.call.xp, self.call.correction
+        divisors = self._picked(counts, self.ids).clip(1)
+        # The first mean divides before it adds, and cannot overflow. The second removes its error.
+        means = self.by_segment(terms / divisors)
+        deviations = xp.where(is_kept, terms - self._picked(means, self.ids), 0)
+        means = self.by_segment(deviations) / counts.clip(1)
+        deviations = xp.where(is_kept, deviations - self._picked(means, self.ids), 0)
         freedom = xp.where(counts > correction, counts - correction, math.nan)
         freedom = xp.where(counts > 0, freedom, 1)
         if self.call.reduce == "var":
             return deviations * self._picked(2 / freedom, self.ids)
+        # The root's slopes do not depend on the scale, and unscaled squares could leave the range.
+        sizes = self._picked(self.by_segment(abs(xp.detach(deviations)) / divisors), self.ids)
+        deviations = deviations / xp.where(sizes == 0, 1, sizes)
         # A root has no slope at zero. The deviations are zero there, and so is the gradient.
         squares = self.by_segment(deviations * deviations)
         scales = (xp.where(squares == 0, 1, squares) * freedom) ** -0.5
