@@ -50,6 +50,12 @@ static bool has_data_type(const Invocation *call, Parameter parameter) {
     return wanted.code == given.code && wanted.bits == given.bits && wanted.lanes == given.lanes;
 }
 
+static bool is_out_for_counts(const Invocation *call, Parameter parameter) {
+    PyObject *reduce = call->arguments[ARG_REDUCE];
+    return parameter == ARG_OUT && reduce && PyUnicode_Check(reduce) &&
+           PyUnicode_CompareWithASCIIString(reduce, "count") == 0;
+}
+
 /* The library reconciles real types itself. To it, though, days and seconds are alike. */
 static bool needs_adapting(const Invocation *call, Parameter parameter) {
     if (!shares_data_type(parameter) || !is_on_cpu(tensor_of(call, parameter)))
@@ -61,7 +67,7 @@ static bool needs_adapting(const Invocation *call, Parameter parameter) {
         return false; /* the library has more to say about that */
     const bool has_complex = wanted.code == TSF_TYPE_COMPLEX || given.code == TSF_TYPE_COMPLEX;
     return (dtype_is_numpy_only(wanted) || dtype_is_numpy_only(given) || (is_key && has_complex)) &&
-           !has_data_type(call, parameter);
+           !has_data_type(call, parameter) && !is_out_for_counts(call, parameter);
 }
 
 static bool adapt(Invocation *call, Parameter parameter) {

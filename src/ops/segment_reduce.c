@@ -66,7 +66,8 @@ static tsf_status read_result_type(Call *call, Reducing *job, const tsf_tensor *
                    : tsf_read_reduce(call, given, TSF_REDUCE_STD, data, reduce);
     if (is_known && can_reduce_as(given, result->view.element, data->view.element))
         return tsf_read_reduce(call, given, TSF_REDUCE_STD, result, reduce);
-    return TSF_FAIL(call, TSF_ERROR_TYPE, "result has type %s, which does not suit data of type %s",
+    return TSF_FAIL(call, TSF_ERROR_TYPE,
+                    "result has type %s, which does not suit data of type %s: convert the data",
                     tsf_type_name(result->type).text, tsf_type_name(data->type).text);
 }
 

@@ -54,6 +54,16 @@ def test_a_null_leaves_an_item_out_and_is_no_index(make):
         tensift.gather([7, 8], make([0, None, 1]))
 
 
+def test_a_null_among_bool_objects_selects_nothing():
+    mask = pd.Series(["ab", None, "c", "a"], dtype=object).str.contains("a")
+    assert tensift.compress(mask, [1, 2, 3, 4]).tolist() == [1, 4]
+
+
+def test_a_null_among_ordered_categories_comes_last():
+    x = pa.DictionaryArray.from_arrays([2, 1, 0], ["z", None, "m"], ordered=True)
+    assert tensift.unique(x).tolist() == ["z", "m", None]
+
+
 def test_a_null_selects_nothing_under_jit():
     take = jax.jit(lambda x: tensift.cond_take(x, pa.array([1, None, 3]), "ne", 1, size=2)[1])
     assert take(np.ones(3, np.float32)).tolist() == [2, -1]

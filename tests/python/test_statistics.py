@@ -99,3 +99,9 @@ def test_under_jax(reduce):
 def test_a_scatter_has_no_statistics():
     with pytest.raises(ValueError, match="'max', 'mean', not 'var'"):
         tensift.scatter(np.ones(1), [0], 1, reduce="var")
+
+
+def test_times_are_counted_into_out():
+    times, out = array([1, 2, "NaT"], "M8[s]"), np.empty(1, np.int64)
+    tensift.segment_reduce(times, offsets=[0, 3], reduce="count", skip_nan=True, out=out)
+    assert out.tolist() == [2]

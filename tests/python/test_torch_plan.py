@@ -125,6 +125,20 @@ def test_the_gradient_of_a_spread_far_from_zero_or_of_none(reduce):
     assert_close(data.grad, torch.cat([exact.grad.float(), torch.zeros(2)]), rtol=1e-3, atol=1e-7)
 
 
+@pytest.mark.parametrize("scale", [1e-30, 1e19, 8e37])
+def test_the_gradient_of_a_deviation_does_not_depend_on_scale(scale):
+    x, plain = (tensor([k, 2 * k, 4 * k], requires_grad=True) for k in (scale, 1.0))
+    tensift.segment_reduce(x, offsets=[0, 3], reduce="std").backward()
+    plain.std(correction=0).backward()
+    assert_close(x.grad, plain.grad)
+
+
+def test_positions_are_of_the_datas_framework():
+    plan, data = tensift.SegmentPlan(tensor([1, 0])), tensor([1.0, 2.0]).numpy()
+    positions = tensift.segment_reduce(data, plan=plan, reduce="max", return_positions=True)[1]
+    assert type(positions) is type(data) and positions.tolist() == [1, 0]
+
+
 def test_a_count_of_data_that_has_a_gradient():
     def count(x):
         return tensift.segment_reduce(x, IDS, 10, reduce="count", skip_nan=True)

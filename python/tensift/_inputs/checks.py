@@ -35,6 +35,7 @@ def has_own_order(values: object) -> bool:
     """Whether it has ordered categories, whose order is not that of their values."""
     for categories in map(ordered_categories, columns_in(values)):
         array = np.empty(0) if categories is None else column_array(categories, "a category")
+        array = array[~nulls_of(categories, "a category")] if array.dtype == object else array
         if not (array[:-1] < array[1:]).all():
             return True
     return False

@@ -42,12 +42,18 @@ def _from_polars(column: Any) -> _Parts:
     return column.drop_nulls().to_numpy(), nulls
 
 
+def _has_only_bools(column: Any) -> bool:
+    return bool(importlib.import_module("pandas.api.types").infer_dtype(column) == "boolean")
+
+
 def _from_pandas(column: Any) -> _Parts:
     declared = column.dtype
     if type(declared).__name__ == "NumpyEADtype":
         return np.asarray(column), None
     if hasattr(declared, "pyarrow_dtype"):
         return _from_arrow(getattr(column, "array", column).__arrow_array__())
+    if declared == np.dtype(object) and _has_only_bools(column):  # as `str.contains` gives
+        return _from_pandas(column.astype("boolean"))
     if isinstance(declared, np.dtype) or hasattr(declared, "tz"):  # a NaN or NaT here is a value
         return np.asarray(column, getattr(declared, "base", None)), None
     nulls, values = np.asarray(column.isna()), column.dropna()

@@ -91,14 +91,16 @@ def _refusal_of_objects(array: NDArray[Any], name: str) -> str:
     if array.dtype.kind == "T" or (
         len(held) == 1 and any(issubclass(item_class, str | bytes) for item_class in classes)
     ):
-        remedy = f"to number them, give unique({name}, return_inverse=True)[1]"
+        remedy = f"to use them as ids, give unique({name}, return_inverse=True)[1]"
         return f"{name} has strings of any length, which this call does not take; {remedy}"
     if not array.ndim and classes != {int}:
         return _refusal_of_one_object(array[()], name)
     if len(held) < len(classes):
         return f"{name} has nulls, which make its items Python objects; {NULL_REMEDY}"
-    inferred = infer(items.tolist(), name).dtype
-    remedy = f"give np.asarray({name}).tolist()"
+    listed = infer(items.tolist(), name)
+    inferred, remedy = listed.dtype, f"give np.asarray({name}).tolist()"
+    if listed.ndim > array.ndim:
+        remedy += ", in which each is a row, to dedupe with `axis` or look up with `rows`"
     if inferred.kind == "O":
         remedy = "give it one plain type, or number its values first"
     elif inferred.kind == "f" and classes == {int}:

@@ -1,10 +1,11 @@
 """Runs segment_reduce and segment_softmax by a plan's lists."""
 
 import contextlib
+import inspect
 import math
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -54,6 +55,15 @@ def _with_terms_joined(array: Array, name: str, leading: tuple[int, ...]) -> Arr
     return array.reshape(math.prod(leading), *array.shape[len(leading) :])
 
 
+def _in_framework_of(like: Array, array: Array) -> Array:
+    """A plan may have been made from another framework's arrays than the data's."""
+    if framework_class_of(type(like)) is framework_class_of(type(array)):
+        return array
+    has_namespace = hasattr(like, "__array_namespace__")
+    library = like.__array_namespace__() if has_namespace else inspect.getmodule(type(like))
+    return cast(Any, library).from_dlpack(array)
+
+
 def _reduce(data: Array, given: dict[str, Any], lists: Lists, shapes: Shapes) -> Any:
     data = _with_terms_joined(data, "data", shapes.data)
     if "weights" in given:
@@ -64,7 +74,8 @@ def _reduce(data: Array, given: dict[str, Any], lists: Lists, shapes: Shapes) ->
     results = _core.planned_reduce(data, *lists[2:], **given)
     if lists.order is None or not isinstance(results, tuple):
         return results
-    return results[0], _core.gather(lists.order, results[1], fill=-1, **SKIP)
+    positions = _core.gather(lists.order, results[1], fill=-1, **SKIP)
+    return results[0], _in_framework_of(results[1], positions)
 
 
 def _softmax(x: Array, given: dict[str, Any], lists: Lists, shapes: Shapes) -> Array:
