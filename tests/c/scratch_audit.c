@@ -5,7 +5,8 @@
 #include "core/call.h"
 #include "cpu_support.h"
 
-enum { MAX_PIECES = 64 };
+/* A fold may take a few pieces for each of 64 workers. */
+enum { MAX_PIECES = 512 };
 
 typedef struct Piece {
     ScratchMark start;
