@@ -39,8 +39,10 @@ def convert(
     if dtype is None:
         return infer(values, name, is_tested)
     fitted = cast(values, dtype, rounding)
-    if fitted and fitted[1] is None:
-        return fitted[0]
-    if fitted and rounding == FLOATS_ROUND:
-        return infer(fitted_where_kept(values, dtype, fitted), name)
+    if fitted:
+        array, is_kept = fitted
+        if is_kept is None:
+            return array
+        if rounding == FLOATS_ROUND:
+            return infer(fitted_where_kept(values, dtype, array, is_kept), name)
     return list_array(values, name)

@@ -140,9 +140,9 @@ def cast(
     return (answer[0], None) if answer and answer[1] is not None and answer[1].all() else answer
 
 
-def fitted_where_kept(values: object, dtype: ElementType, fitted: Cast) -> object:
+def fitted_where_kept(values: object, dtype: ElementType, array: Array, is_kept: Flags) -> object:
     """Return keys that do not all fit the type, with each read as it would be if it were alone."""
-    dtype, (array, is_kept) = numpy_dtype(dtype), fitted
+    dtype = numpy_dtype(dtype)
     if dtype.kind in "Mm":
         return _with_dates_parsed(values, dtype)
     if is_opaque(dtype):
