@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensift._inputs.inference import as_floats, list_array
-from tensift._inputs.lists import LIST_CLASSES, items_of, leaves_of
+from tensift._inputs.lists import items_of, leaves_of, mapped
 from tensift._inputs.times import cast_time_array, cast_times, parsed
 from tensift._types import Array, ElementType, Flags, is_opaque, keeps_integers, numpy_dtype
 
@@ -144,7 +144,7 @@ def fitted_where_kept(values: object, dtype: ElementType, array: Array, is_kept:
     """Return keys that do not all fit the type, with each read as it would be if it were alone."""
     dtype = numpy_dtype(dtype)
     if dtype.kind in "Mm":
-        return _with_dates_parsed(values, dtype)
+        return mapped(values, lambda column: column, lambda item: _time_if_exact(item, dtype))
     if is_opaque(dtype):
         return values
     items = zip(array.reshape(-1).tolist(), items_of(values), np.ravel(is_kept), strict=True)
@@ -152,8 +152,6 @@ def fitted_where_kept(values: object, dtype: ElementType, array: Array, is_kept:
     return merged.reshape(array.shape).tolist()
 
 
-def _with_dates_parsed(values: object, dtype: np.dtype[Any]) -> object:
-    if isinstance(values, LIST_CLASSES):
-        return [_with_dates_parsed(part, dtype) for part in values]
-    time, is_exact = parsed(values, dtype)
-    return time if is_exact else values
+def _time_if_exact(item: object, dtype: np.dtype[Any]) -> object:
+    time, is_exact = parsed(item, dtype)
+    return time if is_exact else item

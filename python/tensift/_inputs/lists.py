@@ -63,9 +63,9 @@ def columns_in(values: object) -> list[Any]:
     return found
 
 
-def _mapped(values: Any, of_column: Callable[[Any], Any], of_other: Callable[[Any], Any]) -> Any:
+def mapped(values: Any, of_column: Callable[[Any], Any], of_other: Callable[[Any], Any]) -> Any:
     if isinstance(values, LIST_CLASSES):
-        return [_mapped(part, of_column, of_other) for part in values]
+        return [mapped(part, of_column, of_other) for part in values]
     return of_column(values) if library_of(type(values)) else of_other(values)
 
 
@@ -73,7 +73,7 @@ def nulls_of(values: object, name: str) -> Flags:
     """Mark the nulls of any columns among the values. With no column, the answer is one False."""
     if not columns_in(values):
         return np.zeros((), bool)
-    marks = _mapped(values, lambda c: column_nulls(c, name), lambda v: np.zeros(np.shape(v), bool))
+    marks = mapped(values, lambda c: column_nulls(c, name), lambda v: np.zeros(np.shape(v), bool))
     return np.asarray(marks)
 
 
@@ -91,7 +91,7 @@ def readable(values: Any, name: str, nulls_are_zero: bool = False, may_round: bo
             raise TypeError(f"{name} {verb} a masked array; give its filled() or compressed() form")
     if not any(map(library_of, leaf_classes)):
         return values
-    return _mapped(values, lambda c: column_array(c, name, nulls_are_zero, may_round), lambda v: v)
+    return mapped(values, lambda c: column_array(c, name, nulls_are_zero, may_round), lambda v: v)
 
 
 def items_of(values: object, kinds: str = "biufcO") -> Iterator[Any]:
