@@ -28,6 +28,7 @@ TARGETS = {
     "pytorch": "test-pytorch",
     "dask": "test-dask",
 }
+DEFAULT_MARKS = f"not ({' or '.join(TARGETS)})"
 
 
 def pytest_addoption(parser):
@@ -38,7 +39,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     for marker, target in TARGETS.items():
         config.addinivalue_line("markers", f"{marker}: run by make {target}")
-    config.option.markexpr = config.option.markexpr or f"not ({' or '.join(TARGETS)})"
+    config.option.markexpr = config.option.markexpr or DEFAULT_MARKS
 
 
 @cache
@@ -47,9 +48,10 @@ def imports_torch(path):
     return any(line.startswith(("import torch", "from torch")) for line in lines)
 
 
-def pytest_ignore_collect(collection_path):
-    """`make test` installs no PyTorch, and so cannot import such a file to read its markers."""
-    if collection_path.suffix == ".py" and not find_spec("torch"):
+def pytest_ignore_collect(collection_path, config):
+    """`make test` imports no file that needs PyTorch, and so is the same once that is installed."""
+    omits_torch = config.option.markexpr == DEFAULT_MARKS or not find_spec("torch")
+    if collection_path.suffix == ".py" and omits_torch:
         return imports_torch(collection_path) or None
 
 
